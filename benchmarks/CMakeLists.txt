@@ -1,0 +1,2 @@
+find_package(benchmark CONFIG REQUIRED)
+add_subdirectory(quant)

@@ -1,0 +1,30 @@
+# The compiler settings of every rung target.
+function(rung_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # Host arithmetic is the reference, so a multiply and an add must round twice on every processor.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wshadow
+                         -Wno-missing-field-initializers $<$<BOOL:${RUNG_WERROR}>:-Werror>)
+endfunction()
+
+# rung_layer(NAME SOURCES ... DEPENDS ...) makes the library rung::NAME of the current folder.
+# Each layer gets an include root that holds only itself, so including a layer that is not among
+# DEPENDS fails to compile.
+function(rung_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root}/rung)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/rung/${name} SYMBOLIC)
+  add_library(rung_${name} STATIC ${arg_SOURCES})
+  add_library(rung::${name} ALIAS rung_${name})
+  target_include_directories(rung_${name} PUBLIC $<BUILD_INTERFACE:${root}>)
+  target_link_libraries(rung_${name} PUBLIC ${arg_DEPENDS})
+  rung_configure(rung_${name})
+endfunction()
+
+# rung_program(NAME SOURCES ... DEPENDS ...) makes an executable.
+function(rung_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_DEPENDS})
+  rung_configure(${name})
+endfunction()

@@ -1,0 +1,3 @@
+rung_layer(quant
+  SOURCES multiplier.cc ranges.cc
+  DEPENDS rung::base)
