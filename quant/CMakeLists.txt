@@ -1,3 +1,9 @@
 rung_layer(quant
-  SOURCES multiplier.cc ranges.cc
+  SOURCES asymmetric_params.cc markers.cc multiplier.cc num_elements.cc ranges.cc symmetric_weights.cc
+          tile_quantizer.cc
   DEPENDS rung::base)
+
+# GCC vectorizes loops of unknown length only at -O3, and float selections only if they cannot trap.
+# Neither option changes a result.
+set_source_files_properties(tile_quantizer.cc PROPERTIES
+  COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
