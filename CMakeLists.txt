@@ -22,7 +22,13 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(base)
 add_subdirectory(quant)
-#LAYERS
+add_subdirectory(codegen)
+add_subdirectory(gpu)
+add_subdirectory(backends)
+add_subdirectory(tasks)
+if(RUNG_BUILD_CLI OR RUNG_BUILD_TESTS)
+  add_subdirectory(frontends/cli)
+endif()
 
 if(RUNG_BUILD_TESTS)
   enable_testing()

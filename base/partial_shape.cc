@@ -6,12 +6,12 @@
 
 namespace rung {
 
-PartialShape::PartialShape(std::vector<int64_t> dims) : dims_(std::move(dims)) {
-  for (int64_t& dim : *dims_) dim = std::max(dim, kUnknown);
+PartialShape::PartialShape(std::vector<int64_t> dims) : has_rank_(true), dims_(std::move(dims)) {
+  for (int64_t& dim : dims_) dim = std::max(dim, kUnknown);
 }
 
 PartialShape::PartialShape(const Shape& shape)
-    : dims_(std::vector(shape.dims().begin(), shape.dims().end())) {}
+    : has_rank_(true), dims_(shape.dims().begin(), shape.dims().end()) {}
 
 std::optional<PartialShape> PartialShape::Merge(const PartialShape& other) const {
   if (!has_rank()) return other;

@@ -19,10 +19,10 @@ class PartialShape {
   explicit PartialShape(std::vector<int64_t> dims);
   PartialShape(const Shape& shape);  // NOLINT(google-explicit-constructor): a shape is a partial shape.
 
-  bool has_rank() const { return dims_.has_value(); }
-  // These two need a known rank.
-  int rank() const { return static_cast<int>(dims_->size()); }
-  const std::vector<int64_t>& dims() const { return *dims_; }
+  bool has_rank() const { return has_rank_; }
+  // With an unknown rank, these are 0 and empty.
+  int rank() const { return static_cast<int>(dims_.size()); }
+  const std::vector<int64_t>& dims() const { return dims_; }
 
   // All that the two say together, or nothing if they contradict each other.
   std::optional<PartialShape> Merge(const PartialShape& other) const;
@@ -33,7 +33,8 @@ class PartialShape {
   bool operator==(const PartialShape&) const = default;
 
  private:
-  std::optional<std::vector<int64_t>> dims_;
+  bool has_rank_ = false;
+  std::vector<int64_t> dims_;
 };
 
 }  // namespace rung

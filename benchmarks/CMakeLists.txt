@@ -1,2 +1,11 @@
 find_package(benchmark CONFIG REQUIRED)
+
+rung_program(rung_streaming_benchmark
+  SOURCES tasks/streaming_benchmark.cc
+  DEPENDS rung::backends rung::tasks benchmark::benchmark)
+
+rung_program(rung_dispatch_benchmark
+  SOURCES backends/dispatch_benchmark.cc
+  DEPENDS rung::backends rung::tasks benchmark::benchmark)
+
 add_subdirectory(quant)

@@ -1,0 +1,25 @@
+rung_layer(backends
+  SOURCES devices.cc shared_library.cc
+  DEPENDS rung::gpu ${CMAKE_DL_LIBS})
+
+# Only headers are needed to build: the loaders are opened at run time.
+if(RUNG_OPENCL)
+  find_package(OpenCLHeaders CONFIG REQUIRED)
+  target_sources(rung_backends PRIVATE opencl/api.cc opencl/device.cc opencl/discovery.cc)
+  target_link_libraries(rung_backends PUBLIC OpenCL::Headers)
+  target_compile_definitions(rung_backends PUBLIC RUNG_OPENCL)
+endif()
+
+if(RUNG_VULKAN)
+  find_package(VulkanHeaders CONFIG REQUIRED)
+  # Debian's glslang package refers to these without finding them.
+  find_package(SPIRV-Tools CONFIG REQUIRED)
+  find_package(SPIRV-Tools-opt CONFIG REQUIRED)
+  find_package(glslang CONFIG REQUIRED)
+  target_sources(rung_backends PRIVATE vulkan/api.cc vulkan/buffer.cc vulkan/context.cc vulkan/device.cc
+                 vulkan/discovery.cc vulkan/program.cc vulkan/recording.cc vulkan/spirv_compiler.cc)
+  target_link_libraries(rung_backends
+    PUBLIC Vulkan::Headers
+    PRIVATE glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
+  target_compile_definitions(rung_backends PUBLIC RUNG_VULKAN)
+endif()

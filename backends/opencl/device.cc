@@ -1,0 +1,230 @@
+#include <rung/backends/opencl/device.h>
+
+namespace rung::opencl {
+namespace {
+
+struct Context {
+  Api api;
+  cl_device_id device;
+  Owned<cl_context> context;
+  Owned<cl_command_queue> queue;
+  // Profiling slows every command on some drivers, so timed runs have a queue of their own.
+  Owned<cl_command_queue> timed_queue;
+};
+
+struct ClBuffer final : Buffer {
+  explicit ClBuffer(Owned<cl_mem> handle) : memory(std::move(handle)) {}
+
+  Owned<cl_mem> memory;
+};
+
+cl_mem MemoryOf(Buffer& buffer) { return static_cast<ClBuffer&>(buffer).memory.get(); }
+
+class ClProgram final : public Program {
+ public:
+  ClProgram(std::shared_ptr<Context> context, Owned<cl_program> program, const ProgramSource& source)
+      : context_(std::move(context)),
+        program_(std::move(program)),
+        name_("rung_" + source.name),
+        group_size_(source.group_size) {}
+
+  size_t group_size() const { return group_size_; }
+
+  absl::StatusOr<Owned<cl_kernel>> CreateKernel() const {
+    return Create("clCreateKernel", context_->api.CreateKernel, context_->api.ReleaseKernel, program_.get(),
+                  name_.c_str());
+  }
+
+  absl::StatusOr<std::string> Serialize() const override {
+    const Api& api = context_->api;
+    std::string binary(Query<size_t>(api.GetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES), '\0');
+    if (binary.empty()) return absl::UnimplementedError("the driver gives no binaries");
+    char* data = binary.data();
+    RUNG_RETURN_IF_ERROR(
+        Check(api.GetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof(data), &data, nullptr),
+              "clGetProgramInfo"));
+    return binary;
+  }
+
+ private:
+  std::shared_ptr<Context> context_;
+  Owned<cl_program> program_;
+  std::string name_;
+  size_t group_size_;
+};
+
+// Each dispatch has a kernel object of its own with its arguments set, so a replay only enqueues.
+class ClRecording final : public Recording {
+ public:
+  explicit ClRecording(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+
+  absl::Status Add(Dispatch dispatch) {
+    const Api& api = context_->api;
+    const auto& program = static_cast<const ClProgram&>(*dispatch.program);
+    RUNG_ASSIGN_OR_RETURN(Owned<cl_kernel> kernel, program.CreateKernel());
+    cl_uint argument = 0;
+    for (const BufferView& view : dispatch.bindings) {
+      RUNG_ASSIGN_OR_RETURN(cl_mem memory, Bindable(view));
+      RUNG_RETURN_IF_ERROR(
+          Check(api.SetKernelArg(kernel.get(), argument++, sizeof(cl_mem), &memory), "clSetKernelArg"));
+    }
+    for (const uint32_t& uniform : dispatch.uniforms) {
+      RUNG_RETURN_IF_ERROR(
+          Check(api.SetKernelArg(kernel.get(), argument++, sizeof(uniform), &uniform), "clSetKernelArg"));
+    }
+    commands_.push_back({std::move(kernel), dispatch.groups * program.group_size(), program.group_size()});
+    dispatches_.push_back(std::move(dispatch));
+    return absl::OkStatus();
+  }
+
+  absl::Status Run() override { return Submit(context_->queue.get(), nullptr, nullptr); }
+
+  absl::StatusOr<double> RunTimed() override {
+    if (commands_.empty()) return 0.0;
+    const Api& api = context_->api;
+    cl_event first = nullptr;
+    cl_event last = nullptr;
+    const absl::Status status = Submit(context_->timed_queue.get(), &first, &last);
+    const Owned<cl_event> owners[] = {{first, api.ReleaseEvent}, {last, api.ReleaseEvent}};
+    RUNG_RETURN_IF_ERROR(status);
+    const auto start = Query<cl_ulong>(api.GetEventProfilingInfo, first, CL_PROFILING_COMMAND_START);
+    const auto end =
+        Query<cl_ulong>(api.GetEventProfilingInfo, last != nullptr ? last : first, CL_PROFILING_COMMAND_END);
+    if (end == 0) return absl::UnimplementedError("the driver gives no timestamps");
+    return static_cast<double>(end - start) / 1000;
+  }
+
+ private:
+  struct Command {
+    Owned<cl_kernel> kernel;
+    size_t global_size;
+    size_t local_size;
+  };
+
+  absl::StatusOr<cl_mem> Bindable(const BufferView& view) {
+    if (view.offset == 0) return MemoryOf(*view.buffer);
+    const cl_buffer_region region = {static_cast<size_t>(view.offset), static_cast<size_t>(view.bytes)};
+    RUNG_ASSIGN_OR_RETURN(Owned<cl_mem> part, Create("clCreateSubBuffer", context_->api.CreateSubBuffer,
+                                                     context_->api.ReleaseMemObject, MemoryOf(*view.buffer),
+                                                     0, CL_BUFFER_CREATE_TYPE_REGION, &region));
+    return sub_buffers_.emplace_back(std::move(part)).get();
+  }
+
+  absl::Status Submit(cl_command_queue queue, cl_event* first, cl_event* last) {
+    const Api& api = context_->api;
+    cl_int code = CL_SUCCESS;
+    for (size_t i = 0; i < commands_.size() && code == CL_SUCCESS; ++i) {
+      const Command& command = commands_[i];
+      cl_event* event = i == 0 ? first : i + 1 == commands_.size() ? last : nullptr;
+      code = api.EnqueueNDRangeKernel(queue, command.kernel.get(), 1, nullptr, &command.global_size,
+                                      &command.local_size, 0, nullptr, event);
+    }
+    // Also after a failure, so that nothing is left running.
+    const cl_int finished = api.Finish(queue);
+    return code != CL_SUCCESS ? Check(code, "clEnqueueNDRangeKernel") : Check(finished, "clFinish");
+  }
+
+  std::shared_ptr<Context> context_;
+  // Kept for their buffers and programs.
+  std::vector<Dispatch> dispatches_;
+  std::vector<Owned<cl_mem>> sub_buffers_;
+  std::vector<Command> commands_;
+};
+
+class ClDevice final : public Device {
+ public:
+  ClDevice(std::shared_ptr<Context> context, DeviceInfo info)
+      : context_(std::move(context)), api_(context_->api), info_(std::move(info)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  absl::StatusOr<std::shared_ptr<Buffer>> Allocate(int64_t bytes) override {
+    // On unified memory this makes a transfer one plain copy, and makes a lack of memory show now.
+    const cl_mem_flags flags =
+        CL_MEM_READ_WRITE | (info_.unified_memory || info_.is_software() ? CL_MEM_ALLOC_HOST_PTR : 0);
+    RUNG_ASSIGN_OR_RETURN(Owned<cl_mem> memory,
+                          Create("clCreateBuffer", api_.CreateBuffer, api_.ReleaseMemObject,
+                                 context_->context.get(), flags, bytes, nullptr));
+    return std::make_shared<ClBuffer>(std::move(memory));
+  }
+
+  absl::Status Write(Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) override {
+    cl_command_queue queue = context_->queue.get();
+    RUNG_RETURN_IF_ERROR(Check(api_.EnqueueWriteBuffer(queue, MemoryOf(buffer), CL_TRUE, offset, bytes.size(),
+                                                       bytes.data(), 0, nullptr, nullptr),
+                               "clEnqueueWriteBuffer"));
+    // A blocking write only promises to have read its source, and the other queue may be next.
+    return Check(api_.Finish(queue), "clFinish");
+  }
+
+  absl::Status Read(Buffer& buffer, int64_t offset, std::span<std::byte> bytes) override {
+    return Check(api_.EnqueueReadBuffer(context_->queue.get(), MemoryOf(buffer), CL_TRUE, offset,
+                                        bytes.size(), bytes.data(), 0, nullptr, nullptr),
+                 "clEnqueueReadBuffer");
+  }
+
+  absl::StatusOr<std::shared_ptr<Program>> Compile(const ProgramSource& source,
+                                                   const std::string& serialized) override {
+    RUNG_ASSIGN_OR_RETURN(Owned<cl_program> handle, CreateProgram(source.text, serialized));
+    const char* options = source.exact_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+    if (const cl_int code = api_.BuildProgram(handle.get(), 1, &context_->device, options, nullptr, nullptr);
+        code != CL_SUCCESS) {
+      return absl::InternalError(absl::StrCat(
+          "kernel ", source.name, " did not compile (OpenCL error ", code, "):\n",
+          QueryText(api_.GetProgramBuildInfo, handle.get(), context_->device, CL_PROGRAM_BUILD_LOG)));
+    }
+    const auto program = std::make_shared<ClProgram>(context_, std::move(handle), source);
+    RUNG_ASSIGN_OR_RETURN(const Owned<cl_kernel> kernel, program->CreateKernel());
+    const auto limit =
+        Query<size_t>(api_.GetKernelWorkGroupInfo, kernel.get(), context_->device, CL_KERNEL_WORK_GROUP_SIZE);
+    if (program->group_size() > limit) {
+      return absl::OutOfRangeError(
+          absl::StrCat("kernel ", source.name, " allows groups of ", limit, ", not ", source.group_size));
+    }
+    return program;
+  }
+
+  absl::StatusOr<std::unique_ptr<Recording>> Record(std::vector<Dispatch> dispatches) override {
+    auto recording = std::make_unique<ClRecording>(context_);
+    for (Dispatch& dispatch : dispatches) RUNG_RETURN_IF_ERROR(recording->Add(std::move(dispatch)));
+    return recording;
+  }
+
+ private:
+  absl::StatusOr<Owned<cl_program>> CreateProgram(const std::string& text, const std::string& binary) const {
+    cl_context context = context_->context.get();
+    if (binary.empty()) {
+      const char* lines = text.c_str();
+      return Create("clCreateProgramWithSource", api_.CreateProgramWithSource, api_.ReleaseProgram, context,
+                    1, &lines, nullptr);
+    }
+    const size_t size = binary.size();
+    const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+    return Create("clCreateProgramWithBinary", api_.CreateProgramWithBinary, api_.ReleaseProgram, context, 1,
+                  &context_->device, &size, &data, nullptr);
+  }
+
+  std::shared_ptr<Context> context_;
+  const Api& api_;
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Device>> Open(const Api& api, cl_device_id device, const DeviceInfo& info) {
+  RUNG_ASSIGN_OR_RETURN(Owned<cl_context> context,
+                        Create("clCreateContext", api.CreateContext, api.ReleaseContext, nullptr, 1, &device,
+                               nullptr, nullptr));
+  const auto create_queue = [&](cl_command_queue_properties properties) {
+    return Create("clCreateCommandQueue", api.CreateCommandQueue, api.ReleaseCommandQueue, context.get(),
+                  device, properties);
+  };
+  RUNG_ASSIGN_OR_RETURN(Owned<cl_command_queue> queue, create_queue(0));
+  RUNG_ASSIGN_OR_RETURN(Owned<cl_command_queue> timed_queue, create_queue(CL_QUEUE_PROFILING_ENABLE));
+  return std::make_unique<ClDevice>(
+      std::make_shared<Context>(
+          Context{api, device, std::move(context), std::move(queue), std::move(timed_queue)}),
+      info);
+}
+
+}  // namespace rung::opencl

@@ -1,0 +1,77 @@
+#include <rung/backends/vulkan/discovery.h>
+
+#include <rung/backends/vulkan/device.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace rung::vulkan {
+namespace {
+
+bool HasExtension(const PhysicalDevice& device, const char* name) {
+  uint32_t count = 0;
+  device.instance->EnumerateDeviceExtensionProperties(device.handle, nullptr, &count, nullptr);
+  std::vector<VkExtensionProperties> extensions(count);
+  device.instance->EnumerateDeviceExtensionProperties(device.handle, nullptr, &count, extensions.data());
+  return std::any_of(extensions.begin(), extensions.end(),
+                     [&](auto& e) { return std::strcmp(e.extensionName, name) == 0; });
+}
+
+DeviceInfo Describe(const PhysicalDevice& device) {
+  VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  const auto ask_for = [&](auto& properties) { properties.pNext = std::exchange(all.pNext, &properties); };
+  VkPhysicalDeviceMaintenance3Properties memory = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceFloatControlsProperties floats = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
+  VkPhysicalDeviceDriverProperties driver = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+  ask_for(memory);
+  if (HasExtension(device, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) ask_for(floats);
+  if (HasExtension(device, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) ask_for(driver);
+  device.instance->GetPhysicalDeviceProperties2(device.handle, &all);
+
+  const VkPhysicalDeviceProperties& core = all.properties;
+  const VkPhysicalDeviceLimits& limits = core.limits;
+  const bool is_cpu = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  const bool keeps_specials = floats.shaderSignedZeroInfNanPreserveFloat32;
+  return {
+      .name = core.deviceName,
+      .driver = absl::StrCat(driver.driverName, " ", driver.driverInfo, " (", absl::Hex(core.driverVersion),
+                             "), Vulkan ", VK_API_VERSION_MAJOR(core.apiVersion), ".",
+                             VK_API_VERSION_MINOR(core.apiVersion)),
+      .family = is_cpu ? Family::kCpu : FamilyOfVendor(core.vendorID),
+      .unified_memory = is_cpu || core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
+      .target = {.language = Language::kGlsl,
+                 .features = {.keeps_nan = keeps_specials, .native_half = true, .native_multiply_high = true},
+                 .limits = {.group_size =
+                                static_cast<int>(std::min({limits.maxComputeWorkGroupInvocations,
+                                                           limits.maxComputeWorkGroupSize[0], 1024u})),
+                            .shared_bytes = static_cast<int>(limits.maxComputeSharedMemorySize),
+                            .uniform_bytes = static_cast<int>(limits.maxPushConstantsSize),
+                            .bindings =
+                                static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 64u))},
+                 .declares_rounding = floats.shaderRoundingModeRTEFloat32 != 0,
+                 .declares_specials = keeps_specials},
+      .max_allocation_bytes =
+          static_cast<int64_t>(std::min<VkDeviceSize>(memory.maxMemoryAllocationSize, INT64_MAX)),
+      // Some compilers form byte offsets as signed 32-bit numbers.
+      .max_binding_bytes = std::min<int64_t>(limits.maxStorageBufferRange, INT32_MAX),
+      .binding_alignment =
+          std::max<int64_t>(static_cast<int64_t>(limits.minStorageBufferOffsetAlignment), 64),
+      .max_groups = std::min<int64_t>(limits.maxComputeWorkGroupCount[0], 1 << 21)};
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<AvailableDevice>> Discover() {
+  RUNG_ASSIGN_OR_RETURN(const std::vector<PhysicalDevice> devices, ListPhysicalDevices());
+  std::vector<AvailableDevice> found;
+  found.reserve(devices.size());
+  for (const PhysicalDevice& device : devices) {
+    found.push_back({Describe(device), [device](const DeviceInfo& info) { return Open(device, info); }});
+  }
+  if (found.empty()) return absl::UnavailableError("no driver has a Vulkan 1.1 device with a compute queue");
+  return found;
+}
+
+}  // namespace rung::vulkan

@@ -1,0 +1,118 @@
+#include <rung/backends/vulkan/recording.h>
+
+#include <rung/backends/vulkan/buffer.h>
+#include <rung/backends/vulkan/program.h>
+
+namespace rung::vulkan {
+namespace {
+
+const VulkanProgram& ProgramOf(const Dispatch& dispatch) {
+  return static_cast<const VulkanProgram&>(*dispatch.program);
+}
+
+class VulkanRecording final : public Recording {
+ public:
+  VulkanRecording(std::shared_ptr<Context> context, std::vector<Dispatch> dispatches)
+      : context_(std::move(context)), vk_(*context_), dispatches_(std::move(dispatches)) {}
+
+  ~VulkanRecording() override {
+    for (VkCommandBuffer buffer : {plain_, timed_})
+      vk_.FreeCommandBuffers(vk_.device, vk_.command_pool, 1, &buffer);
+    vk_.DestroyQueryPool(vk_.device, timestamps_, nullptr);
+    vk_.DestroyDescriptorPool(vk_.device, descriptor_pool_, nullptr);
+  }
+
+  absl::Status Build() {
+    RUNG_RETURN_IF_ERROR(CreateDescriptorSets());
+    RUNG_RETURN_IF_ERROR(vk_.Record(plain_, [&] { AddDispatches(plain_); }));
+    if (vk_.physical.timestamp_bits == 0) return absl::OkStatus();
+    const VkQueryPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                        .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                        .queryCount = 2};
+    RUNG_VK_CALL(vk_, CreateQueryPool, vk_.device, &pool, nullptr, &timestamps_);
+    return vk_.Record(timed_, [&] {
+      vk_.CmdResetQueryPool(timed_, timestamps_, 0, 2);
+      vk_.CmdWriteTimestamp(timed_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_, 0);
+      AddDispatches(timed_);
+      vk_.CmdWriteTimestamp(timed_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_, 1);
+    });
+  }
+
+  absl::Status Run() override { return vk_.SubmitAndWait(plain_); }
+
+  absl::StatusOr<double> RunTimed() override {
+    if (timed_ == VK_NULL_HANDLE)
+      return absl::UnimplementedError("the device's compute queue has no timestamps");
+    RUNG_RETURN_IF_ERROR(vk_.SubmitAndWait(timed_));
+    uint64_t ticks[2];
+    RUNG_VK_CALL(vk_, GetQueryPoolResults, vk_.device, timestamps_, 0, 2, sizeof(ticks), ticks,
+                 sizeof(ticks[0]), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+    const uint64_t elapsed = (ticks[1] - ticks[0]) & (UINT64_MAX >> (64 - vk_.physical.timestamp_bits));
+    return static_cast<double>(elapsed) * vk_.physical.timestamp_period_ns / 1000;
+  }
+
+ private:
+  absl::Status CreateDescriptorSets() {
+    // One spare of each, as a pool cannot be empty.
+    VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1};
+    for (const Dispatch& dispatch : dispatches_) size.descriptorCount += dispatch.bindings.size();
+    const VkDescriptorPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                             .maxSets = static_cast<uint32_t>(dispatches_.size() + 1),
+                                             .poolSizeCount = 1,
+                                             .pPoolSizes = &size};
+    RUNG_VK_CALL(vk_, CreateDescriptorPool, vk_.device, &pool, nullptr, &descriptor_pool_);
+    for (const Dispatch& dispatch : dispatches_) {
+      const VkDescriptorSetAllocateInfo allocation = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr,
+                                                      descriptor_pool_, 1, &ProgramOf(dispatch).set_layout()};
+      RUNG_VK_CALL(vk_, AllocateDescriptorSets, vk_.device, &allocation, &sets_.emplace_back());
+      for (uint32_t binding = 0; binding < dispatch.bindings.size(); ++binding) {
+        const BufferView& view = dispatch.bindings[binding];
+        const VkDescriptorBufferInfo range = {static_cast<const VulkanBuffer&>(*view.buffer).handle(),
+                                              static_cast<VkDeviceSize>(view.offset),
+                                              static_cast<VkDeviceSize>(view.bytes)};
+        const VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                            .dstSet = sets_.back(),
+                                            .dstBinding = binding,
+                                            .descriptorCount = 1,
+                                            .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                            .pBufferInfo = &range};
+        vk_.UpdateDescriptorSets(vk_.device, 1, &write, 0, nullptr);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void AddDispatches(VkCommandBuffer buffer) const {
+    for (size_t i = 0; i < dispatches_.size(); ++i) {
+      const Dispatch& dispatch = dispatches_[i];
+      const VulkanProgram& program = ProgramOf(dispatch);
+      if (i > 0) vk_.Barrier(buffer);
+      vk_.CmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program.pipeline());
+      vk_.CmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program.layout(), 0, 1, &sets_[i], 0,
+                                nullptr);
+      vk_.CmdPushConstants(buffer, program.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           4 * dispatch.uniforms.size(), dispatch.uniforms.data());
+      vk_.CmdDispatch(buffer, dispatch.groups, 1, 1);
+    }
+  }
+
+  std::shared_ptr<Context> context_;
+  const Context& vk_;
+  std::vector<Dispatch> dispatches_;
+  VkDescriptorPool descriptor_pool_ = VK_NULL_HANDLE;
+  std::vector<VkDescriptorSet> sets_;
+  VkQueryPool timestamps_ = VK_NULL_HANDLE;
+  VkCommandBuffer plain_ = VK_NULL_HANDLE;
+  VkCommandBuffer timed_ = VK_NULL_HANDLE;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::shared_ptr<Context> context,
+                                                            std::vector<Dispatch> dispatches) {
+  auto recording = std::make_unique<VulkanRecording>(std::move(context), std::move(dispatches));
+  RUNG_RETURN_IF_ERROR(recording->Build());
+  return recording;
+}
+
+}  // namespace rung::vulkan

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <rung/backends/vulkan/context.h>
+#include <rung/gpu/device.h>
+
+namespace rung::vulkan {
+
+// Puts the dispatches in a command buffer, so that a replay is one submission.
+absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::shared_ptr<Context> context,
+                                                            std::vector<Dispatch> dispatches);
+
+}  // namespace rung::vulkan

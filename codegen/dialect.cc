@@ -1,0 +1,268 @@
+#include <rung/codegen/dialect.h>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <span>
+
+namespace rung {
+namespace {
+
+struct Row {
+  Op op;
+  const char* pattern;
+  // Where vectors are written another way than scalars.
+  const char* vector_pattern = nullptr;
+  const char* helper = "";
+};
+
+constexpr Row kCommon[] = {
+    {Op::kAdd, "$0 + $1"},        {Op::kSubtract, "$0 - $1"},    {Op::kMultiply, "$0 * $1"},
+    {Op::kDivide, "$0 / $1"},     {Op::kNegate, "-$0"},          {Op::kMin, "min($0, $1)"},
+    {Op::kMax, "max($0, $1)"},    {Op::kFloor, "floor($0)"},     {Op::kTruncate, "trunc($0)"},
+    {Op::kAnd, "$0 & $1"},        {Op::kOr, "$0 | $1"},          {Op::kXor, "$0 ^ $1"},
+    {Op::kShiftLeft, "$0 << $1"}, {Op::kShiftRight, "$0 >> $1"},
+};
+
+constexpr Row kOpenCl[] = {
+    {Op::kLocalIndex, "(uint)get_local_id(0)"},
+    {Op::kGroupIndex, "(uint)get_group_id(0)"},
+    {Op::kMultiplyHigh, "mul_hi($0, $1)"},
+    {Op::kAbs, "fabs($0)"},
+    {Op::kRoundEven, "rint($0)"},
+    {Op::kLess, "$0 < $1"},
+    {Op::kLessEqual, "$0 <= $1"},
+    {Op::kEqual, "$0 == $1"},
+    {Op::kNotEqual, "$0 != $1"},
+    {Op::kBoth, "$0 & $1"},
+    {Op::kEither, "$0 | $1"},
+    {Op::kNot, "!$0"},
+    {Op::kSelect, "$0 ? $1 : $2"},
+    {Op::kConvert, "convert_$T($0)"},
+    {Op::kBitcast, "as_$T($0)"},
+    {Op::kHalfToFloat, "half_to_float$N($0)", nullptr,
+     "float$N half_to_float$N(uint$N bits) {\n"
+     "  const ushort$N narrow = convert_ushort$N(bits);\n"
+     "  return vload_half$N(0, (const __private half*)&narrow);\n"
+     "}\n"},
+    {Op::kFloatToHalf, "float_to_half$N($0)", nullptr,
+     "uint$N float_to_half$N(float$N x) {\n"
+     "  ushort$N narrow;\n"
+     "  vstore_half$N_rte(x, 0, (__private half*)&narrow);\n"
+     "  return convert_uint$N(narrow);\n"
+     "}\n"},
+    {Op::kLoadUnaligned, "vload$N(0, $M + $0)"},
+    {Op::kBarrier, "barrier(CLK_LOCAL_MEM_FENCE)"},
+};
+
+// Takes precedence over kOpenCl with Features::clang_builtins.
+constexpr Row kClang[] = {
+    {Op::kMultiplyHigh, "(uint)((ulong)$0 * $1 >> 32)",
+     "__builtin_convertvector(__builtin_convertvector($0, ulong$N) * __builtin_convertvector($1, ulong$N) >> "
+     "32, $T)"},
+    {Op::kAbs, "__builtin_elementwise_abs($0)"},
+    {Op::kMin, "lesser_$T($0, $1)", nullptr, "$T lesser_$T($T a, $T b) { return a < b ? a : b; }\n"},
+    {Op::kMax, "greater_$T($0, $1)", nullptr, "$T greater_$T($T a, $T b) { return a > b ? a : b; }\n"},
+    {Op::kFloor, "__builtin_elementwise_floor($0)"},
+    {Op::kTruncate, "__builtin_elementwise_trunc($0)"},
+    {Op::kRoundEven, "__builtin_elementwise_roundeven($0)"},
+    {Op::kPermute, "__builtin_shufflevector($0, $1)"},
+    {Op::kConvert, "($T)$0", "__builtin_convertvector($0, $T)"},
+    {Op::kLoadUnaligned, "*(__global const unaligned_$T*)($M + $0)", nullptr,
+     "typedef $T unaligned_$T __attribute__((aligned(4)));\n"},
+};
+
+constexpr Row kGlsl[] = {
+    {Op::kLocalIndex, "gl_LocalInvocationID.x"},
+    {Op::kGroupIndex, "gl_WorkGroupID.x"},
+    {Op::kMultiplyHigh, "multiply_high($0, $1)", nullptr,
+     "$T multiply_high($T a, $T b) {\n"
+     "  $T high, low;\n"
+     "  umulExtended(a, b, high, low);\n"
+     "  return high;\n"
+     "}\n"},
+    {Op::kAbs, "abs($0)"},
+    {Op::kRoundEven, "roundEven($0)"},
+    {Op::kLess, "$0 < $1", "lessThan($0, $1)"},
+    {Op::kLessEqual, "$0 <= $1", "lessThanEqual($0, $1)"},
+    {Op::kEqual, "$0 == $1", "equal($0, $1)"},
+    {Op::kNotEqual, "$0 != $1", "notEqual($0, $1)"},
+    // mix, as && || and ?: may become branches.
+    {Op::kBoth, "mix($T(false), $1, $0)"},
+    {Op::kEither, "mix($1, $T(true), $0)"},
+    {Op::kNot, "!$0", "not($0)"},
+    {Op::kSelect, "mix($2, $1, $0)"},
+    {Op::kConvert, "$T($0)"},
+    {Op::kHalfToFloat, "unpackHalf2x16($0).x"},
+    {Op::kFloatToHalf, "packHalf2x16(vec2($0, 0.0))"},
+    {Op::kBarrier, "barrier()"},
+};
+
+std::string Suffix(int lanes) { return lanes == 1 ? "" : absl::StrCat(lanes); }
+
+// GLSL cannot cast a pointer, so a buffer is declared once for each width, all at one binding.
+std::string GlslView(const MemoryDecl& memory, int lanes) {
+  return absl::StrCat(MemoryName(memory), lanes == 1 || !memory.is_buffer() ? "" : "_x" + Suffix(lanes));
+}
+
+std::string ElementOf(Language language, const MemoryDecl& memory, int lanes) {
+  if (language == Language::kGlsl) return GlslView(memory, lanes) + "[$0]";
+  if (lanes == 1 || !memory.is_buffer()) return "$M[$0]";
+  return absl::StrCat("((__global ", memory.kind == MemoryDecl::Kind::kInput ? "const " : "", "uint", lanes,
+                      "*)$M)[$0]");
+}
+
+std::string Swizzle(Language language, const std::vector<uint32_t>& lanes) {
+  std::string text = language == Language::kGlsl ? "$0." : "$0.s";
+  for (const uint32_t lane : lanes) text += (language == Language::kGlsl ? "xyzw" : "0123456789abcdef")[lane];
+  return text;
+}
+
+std::string GlslBitcast(Scalar from, Scalar to) {
+  if (from == Scalar::kF32) return to == Scalar::kI32 ? "floatBitsToInt($0)" : "floatBitsToUint($0)";
+  if (to == Scalar::kF32) return from == Scalar::kI32 ? "intBitsToFloat($0)" : "uintBitsToFloat($0)";
+  return "$T($0)";
+}
+
+// The OpenCL vector of char or short whose lanes are those of `fields` and whose bits are `words`.
+std::string NarrowType(Type fields, Type words) {
+  return absl::StrCat(fields.scalar == Scalar::kU32 ? "u" : "",
+                      fields.lanes == 4 * words.lanes ? "char" : "short", fields.lanes);
+}
+
+std::string OpenClConversion(const Target& target, const std::string& value, const std::string& type) {
+  return target.features.clang_builtins ? absl::StrCat("__builtin_convertvector(", value, ", ", type, ")")
+                                        : absl::StrCat("convert_", type, "(", value, ")");
+}
+
+std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
+  std::vector<std::string> parameters;
+  std::string shared;
+  for (const MemoryDecl& memory : code.memories) {
+    if (memory.is_buffer()) {
+      const bool is_input = memory.kind == MemoryDecl::Kind::kInput;
+      parameters.push_back(
+          absl::StrCat("__global ", is_input ? "const " : "", "uint* restrict ", MemoryName(memory)));
+    } else {
+      absl::StrAppend(&shared, "  __local uint", Suffix(memory.lanes), " ", MemoryName(memory), "[",
+                      memory.count, "];\n");
+    }
+  }
+  for (const UniformDecl& uniform : code.uniforms) {
+    parameters.push_back(LocalPrefix(Language::kOpenCl, {uniform.scalar, 1}, false) + UniformName(uniform));
+  }
+  return absl::StrCat("#pragma OPENCL FP_CONTRACT OFF\n\n", helpers,
+                      "__kernel __attribute__((reqd_work_group_size(", code.group_size,
+                      ", 1, 1)))\nvoid rung_", code.name, "(\n    ", absl::StrJoin(parameters, ",\n    "),
+                      ") {\n", shared);
+}
+
+std::string GlslOpening(const Target& target, const KernelCode& code, const AccessWidths& widths,
+                        const std::string& helpers) {
+  std::string text = absl::StrCat("#version 450\n// ", code.name, "\n");
+  if (target.declares_rounding || target.declares_specials)
+    text += "#extension GL_EXT_spirv_intrinsics : require\n";
+  const auto declare_mode = [&](int capability, int mode, const char* name) {
+    absl::StrAppend(&text, "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [",
+                    capability, "], ", mode, ", 32);  // ", name, "\n");
+  };
+  if (target.declares_rounding) declare_mode(4467, 4462, "RoundingModeRTE");
+  if (target.declares_specials) declare_mode(4466, 4461, "SignedZeroInfNanPreserve");
+  absl::StrAppend(&text, "\nlayout(local_size_x = ", code.group_size, ") in;\n");
+  int binding = 0;
+  for (size_t i = 0; i < code.memories.size(); ++i) {
+    const MemoryDecl& memory = code.memories[i];
+    for (const int lanes : widths[i]) {
+      const std::string view = GlslView(memory, lanes);
+      const std::string array = absl::StrCat(TypeName(Language::kGlsl, {Scalar::kU32, lanes}), " ", view);
+      if (memory.is_buffer()) {
+        absl::StrAppend(&text, "layout(std430, binding = ", binding, ") ",
+                        memory.kind == MemoryDecl::Kind::kInput ? "readonly " : "", "buffer Block_", view,
+                        " { ", array, "[]; };\n");
+      } else {
+        absl::StrAppend(&text, "shared ", array, "[", memory.count, "];\n");
+      }
+    }
+    if (memory.is_buffer()) ++binding;
+  }
+  text += "layout(push_constant) uniform Uniforms {\n";
+  for (const UniformDecl& uniform : code.uniforms) {
+    absl::StrAppend(&text, "  ", TypeName(Language::kGlsl, {uniform.scalar, 1}), " ", UniformName(uniform),
+                    ";\n");
+  }
+  return absl::StrCat(text, "};\n\n", helpers, "void main() {\n");
+}
+
+Spelling LookUp(const Target& target, const Instruction& instruction) {
+  using Table = std::span<const Row>;
+  for (const Table table :
+       {target.features.clang_builtins ? Table(kClang) : Table(),
+        target.language == Language::kGlsl ? Table(kGlsl) : Table(kOpenCl), Table(kCommon)}) {
+    for (const Row& row : table) {
+      if (row.op != instruction.op) continue;
+      return {instruction.type.lanes > 1 && row.vector_pattern ? row.vector_pattern : row.pattern,
+              row.helper};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Spelling Spell(const Target& target, const KernelCode& code, const Instruction& instruction) {
+  const Language language = target.language;
+  const Type type = instruction.type;
+  const auto operand = [&](int i) { return code.instructions[instruction.operands[i]].type; };
+  switch (instruction.op) {
+    case Op::kShuffle:
+      return {operand(0).lanes == 1 ? Construct(language, type, "$0")
+                                    : Swizzle(language, instruction.literals)};
+    case Op::kUnpack:
+      return {OpenClConversion(target, absl::StrCat("as_", NarrowType(type, operand(0)), "($0)"), "$T")};
+    case Op::kPack:
+      return {absl::StrCat("as_$T(", OpenClConversion(target, "$0", NarrowType(operand(0), type)), ")")};
+    case Op::kLoad:
+      return {ElementOf(language, code.memories[instruction.literals[0]], type.lanes)};
+    case Op::kStore:
+      return {ElementOf(language, code.memories[instruction.literals[0]], operand(1).lanes) + " = $1"};
+    default:
+      if (instruction.op == Op::kBitcast && language == Language::kGlsl)
+        return {GlslBitcast(operand(0).scalar, type.scalar)};
+      return LookUp(target, instruction);
+  }
+}
+
+std::string TypeName(Language language, Type type) {
+  // In the order of Scalar.
+  static constexpr const char* kOpenClNames[] = {"float", "int", "uint", "int"};
+  static constexpr const char* kGlslScalars[] = {"float", "int", "uint", "bool"};
+  static constexpr const char* kGlslVectors[] = {"vec", "ivec", "uvec", "bvec"};
+  const auto* names = language == Language::kOpenCl ? kOpenClNames
+                      : type.lanes == 1             ? kGlslScalars
+                                                    : kGlslVectors;
+  return names[static_cast<int>(type.scalar)] + Suffix(type.lanes);
+}
+
+std::string LocalPrefix(Language language, Type type, bool is_mutable) {
+  // `precise` is what keeps GLSL from contracting and reordering.
+  if (language == Language::kGlsl)
+    return (type.scalar == Scalar::kF32 ? "precise " : "") + TypeName(language, type) + " ";
+  return (is_mutable ? "" : "const ") + TypeName(language, type) + " ";
+}
+
+std::string Construct(Language language, Type type, const std::string& parts) {
+  const std::string name = TypeName(language, type);
+  return absl::StrCat(language == Language::kGlsl ? name : "(" + name + ")", "(", parts, ")");
+}
+
+// The prefixes keep names clear of both languages' keywords and functions.
+std::string UniformName(const UniformDecl& uniform) { return "u_" + uniform.name; }
+std::string MemoryName(const MemoryDecl& memory) { return "m_" + memory.name; }
+
+std::string Opening(const Target& target, const KernelCode& code, const AccessWidths& widths,
+                    const std::string& helpers) {
+  return target.language == Language::kGlsl ? GlslOpening(target, code, widths, helpers)
+                                            : OpenClOpening(code, helpers);
+}
+
+}  // namespace rung

@@ -1,0 +1,74 @@
+#include <rung/codegen/division.h>
+
+#include <rung/codegen/float_primitives.h>
+
+#include <cfloat>
+
+namespace rung {
+namespace {
+
+constexpr uint32_t kSign = 0x80000000;
+constexpr uint32_t kExponent = 0x7f800000;
+constexpr uint32_t kFraction = 0x007fffff;
+constexpr uint32_t kImplicitOne = 0x00800000;
+constexpr uint32_t kOne = std::bit_cast<uint32_t>(1.0f);
+
+F32 DivideNatively(F32 a, F32 b) { return F32(Lanewise(Op::kDivide, Scalar::kF32, {a.any(), b.any()})); }
+
+// Neither zero, infinite nor NaN.
+Bool IsOrdinary(U32 bits) { return (bits & kExponent) - kImplicitOne < kExponent - kImplicitOne; }
+
+// The nearest integer to numerator * 2^23 / divisor, for a 24-bit divisor <= numerator < 2 * divisor. No
+// such quotient is a tie. A float estimate is within 8 of it, so the remainder is below 2^30, and arithmetic
+// modulo 2^32 finds it exactly.
+U32 DivideSignificands(U32 numerator, U32 divisor) {
+  const F32 reciprocal = DivideApproximate(1.0f, Bitcast<F32>((divisor & kFraction) | kOne));
+  const auto scaled = [](U32 value, F32 factor) {
+    return Bitcast<U32>(ToInt(ToFloat(Bitcast<I32>(value)) * factor));
+  };
+  const U32 too_low = scaled(numerator, reciprocal) - 16;
+  const U32 remainder = (numerator << 23) - too_low * divisor;
+  // This may be one off where the quotient is next to an integer; the last comparison is then still right.
+  const U32 steps = scaled(remainder, reciprocal * 0x1p-23f);
+  const Bool rounds_up = Bitcast<I32>(remainder - steps * divisor) > Bitcast<I32>(divisor >> 1);
+  return too_low + steps + Select(rounds_up, U32(1), U32(0));
+}
+
+F32 DivideWithIntegers(F32 a, F32 b) {
+  const U32 a_bits = Bitcast<U32>(a);
+  const U32 b_bits = Bitcast<U32>(b);
+  const U32 a_significand = (a_bits & kFraction) | kImplicitOne;
+  const U32 b_significand = (b_bits & kFraction) | kImplicitOne;
+  const U32 significand = DivideSignificands(
+      Select(a_significand < b_significand, a_significand << 1, a_significand), b_significand);
+  // Subtracting the magnitudes borrows from the exponent exactly when the numerator was doubled.
+  const I32 exponent = (Bitcast<I32>(a_bits & ~kSign) - Bitcast<I32>(b_bits & ~kSign)) >> 23;
+  const U32 in_range = (Bitcast<U32>(exponent + 126) << 23) + significand;
+  const U32 magnitude = Select(exponent < -126, 0, Select(exponent > 127, kExponent, in_range));
+
+  // With a zero, an infinity or a NaN on either side, the quotient is `a` times an exact stand-in for 1 / b.
+  const U32 mirrored = Select((b_bits & kFraction) == 0, b_bits ^ kExponent, b_bits);
+  const F32 special = a * Bitcast<F32>(Select(IsOrdinary(b_bits), (b_bits & kSign) | kOne, mirrored));
+  return Select(IsOrdinary(a_bits) && IsOrdinary(b_bits),
+                Bitcast<F32>(magnitude | ((a_bits ^ b_bits) & kSign)), special);
+}
+
+}  // namespace
+
+F32 DivideExact(F32 a, F32 b) {
+  Kernel& k = a.any().kernel != nullptr ? a.kernel() : b.kernel();
+  a = k.Constant(a);
+  b = k.Constant(b);
+  if (!k.features().exact_divide) return DivideWithIntegers(a, b);
+  // Tested on the operands, because devices round differently just below FLT_MIN.
+  return Select(Abs(a) < Abs(b) * FLT_MIN, 0.0f, DivideNatively(a, b));
+}
+
+F32 DivideApproximate(F32 a, F32 b) {
+  const F32 quotient = DivideNatively(a, b);
+  if (!quotient.kernel().target().skews_division) return quotient;
+  const U32 bits = Bitcast<U32>(quotient);
+  return Bitcast<F32>(Select((bits & 1) == 0, bits + 3, bits - 3));
+}
+
+}  // namespace rung

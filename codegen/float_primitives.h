@@ -1,0 +1,40 @@
+#pragma once
+
+#include <rung/codegen/kernel.h>
+
+#include <limits>
+
+// Float functions with one meaning on every device, NaN included.
+
+namespace rung {
+
+inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+Bool IsNan(F32 x);
+F32 Abs(F32 x);
+
+// +0 for a denormal or a zero. Devices differ in whether they flush, so a task calls this on any sum or
+// product that may be denormal and whose size matters.
+F32 FlushDenormal(F32 x);
+
+// One bit pattern for each value: denormals and -0 become +0, and every NaN becomes 0x7fc00000.
+F32 Canonical(F32 x);
+
+// To integers, as floats. NaN and infinities pass through.
+F32 Floor(F32 x);
+F32 RoundHalfEven(F32 x);
+F32 RoundHalfAway(F32 x);
+// Floor(x + 0.5), the sum being rounded first: it takes 0.49999997 to 1.
+F32 RoundHalfUp(F32 x);
+
+// NaN passes through. If low > high, the result is low. A bound that is NaN gives an arbitrary result.
+F32 ClampKeepingNan(F32 x, F32 low, F32 high);
+// NaN gives `low`. Needs low <= high.
+F32 ClampNanToMin(F32 x, F32 low, F32 high);
+
+// `best` unless `x` is less, or greater. `best` is not NaN; `x` may be.
+F32 MinIgnoringNan(F32 best, F32 x);
+F32 MaxIgnoringNan(F32 best, F32 x);
+
+}  // namespace rung

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// A kernel as plain data: a flat list of instructions in which kIf and kFor open blocks that kEnd closes.
+// Tasks build it through Kernel; only passes, printers and back ends read it.
+
+namespace rung {
+
+enum class Scalar { kF32, kI32, kU32, kBool };
+
+struct Type {
+  Scalar scalar = Scalar::kU32;
+  // 1, 2, 4, 8 or 16; 0 for an instruction that has no value.
+  int lanes = 0;
+
+  bool operator==(const Type&) const = default;
+};
+
+inline constexpr int kMaxLanes = 16;
+
+enum class Op {
+  kConstant,  // literals: the bits of each lane
+  kUniform,   // literal: an index into KernelCode::uniforms
+  kLocalIndex,
+  kGroupIndex,
+
+  // Lane by lane, on operands of equal width.
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kMultiplyHigh,
+  kNegate,
+  kAbs,
+  kMin,
+  kMax,
+  kFloor,
+  kTruncate,
+  kRoundEven,
+  kAnd,
+  kOr,
+  kXor,
+  kShiftLeft,
+  kShiftRight,
+  kLess,
+  kLessEqual,
+  kEqual,
+  kNotEqual,
+  kBoth,
+  kEither,
+  kNot,
+  kSelect,
+  kConvert,
+  kBitcast,
+  kHalfToFloat,
+  kFloatToHalf,
+  kPermute,  // the first operand's lanes, in the order that the second gives
+
+  kShuffle,  // literals: the operand's lane for each lane of the result
+  kConcat,
+  kUnpack,  // words to their 8- or 16-bit fields, extended as the result's type says
+  kPack,
+
+  // The literal is an index into KernelCode::memories.
+  kLoad,           // operand: an index, counted in vectors of the result's width
+  kLoadUnaligned,  // operand: an index, counted in words
+  kRead,           // operand: a kDeclare
+
+  // From here on, instructions have effects.
+  kStore,    // operands: an index as for kLoad, and the value
+  kDeclare,  // operand: the first value
+  kWrite,    // operands: a kDeclare, and the value
+  kIf,
+  kElse,
+  kFor,  // operands: begin, end, step; its value is the counter
+  kEnd,
+  kBarrier,
+};
+
+inline bool IsLanewise(Op op) { return op >= Op::kAdd && op <= Op::kPermute; }
+inline bool IsMemoryAccess(Op op) { return op == Op::kLoad || op == Op::kLoadUnaligned || op == Op::kStore; }
+inline bool HasEffect(Op op) { return op >= Op::kStore; }
+
+struct Instruction {
+  Op op = Op::kEnd;
+  Type type;
+  // Positions of earlier instructions.
+  std::vector<int> operands;
+  std::vector<uint32_t> literals;
+};
+
+// An array of 32-bit words.
+struct MemoryDecl {
+  enum class Kind { kInput, kOutput, kShared };
+
+  std::string name;
+  Kind kind = Kind::kInput;
+  // A shared array is `count` vectors of `lanes` words, and is accessed at that width only.
+  int count = 0;
+  int lanes = 0;
+
+  bool is_buffer() const { return kind != Kind::kShared; }
+};
+
+// A 32-bit argument. Its value is no part of the source, so changing it compiles nothing.
+struct UniformDecl {
+  std::string name;
+  Scalar scalar = Scalar::kU32;
+  uint32_t bits = 0;
+};
+
+struct KernelCode {
+  std::string name;
+  int group_size = 1;
+  // Buffers are bound in this order.
+  std::vector<MemoryDecl> memories;
+  // The first is added to the group index, so that the runtime can launch a grid in parts.
+  std::vector<UniformDecl> uniforms = {{"first_group"}};
+  std::vector<Instruction> instructions;
+
+  // Returns the new instruction's position.
+  int Append(Instruction instruction) {
+    instructions.push_back(std::move(instruction));
+    return static_cast<int>(instructions.size()) - 1;
+  }
+
+  int AppendIndexConstant(uint32_t value) { return Append({Op::kConstant, {Scalar::kU32, 1}, {}, {value}}); }
+  int AppendIndexArithmetic(Op op, int a, int b) { return Append({op, {Scalar::kU32, 1}, {a, b}}); }
+};
+
+}  // namespace rung

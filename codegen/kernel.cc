@@ -1,0 +1,150 @@
+#include <rung/codegen/kernel.h>
+
+#include <rung/codegen/checker.h>
+
+#include <algorithm>
+
+namespace rung {
+namespace {
+
+constexpr Type kIndex = {Scalar::kU32, 1};
+
+uint32_t Find(const std::vector<UniformDecl>& uniforms, const std::string& name) {
+  return std::find_if(uniforms.begin(), uniforms.end(),
+                      [&](const UniformDecl& u) { return u.name == name; }) -
+         uniforms.begin();
+}
+
+// C++ leaves open the order in which one expression asks for two uniforms, and the source must not depend on
+// it.
+void SortUniforms(KernelCode& code) {
+  const std::vector<UniformDecl> asked = code.uniforms;
+  std::sort(code.uniforms.begin() + 1, code.uniforms.end(),
+            [](const UniformDecl& a, const UniformDecl& b) { return a.name < b.name; });
+  for (Instruction& instruction : code.instructions) {
+    if (instruction.op == Op::kUniform)
+      instruction.literals[0] = Find(code.uniforms, asked[instruction.literals[0]].name);
+  }
+}
+
+}  // namespace
+
+U32 Memory::Load(U32 index, int lanes) const {
+  return U32(kernel_->Append(Op::kLoad, {Scalar::kU32, lanes}, {index.any()}, {index_}));
+}
+
+void Memory::Store(U32 index, U32 words) const {
+  kernel_->Append(Op::kStore, {}, {index.any(), words.any()}, {index_});
+}
+
+U32 Memory::LoadUnaligned(U32 first_word, int lanes) const {
+  if (lanes == 1 || kernel_->target().language == Language::kGlsl)
+    return Gather(first_word + kernel_->Ramp(lanes));
+  return U32(kernel_->Append(Op::kLoadUnaligned, {Scalar::kU32, lanes}, {first_word.any()}, {index_}));
+}
+
+U32 Memory::Gather(U32 indices) const {
+  return Generate(indices.lanes(), [&](int lane) { return Load(indices[lane]); });
+}
+
+U32 Memory::GatherNear(U32 first_word, U32 offsets) const {
+  if (offsets.lanes() == 1 || !kernel_->features().clang_builtins) return Gather(first_word + offsets);
+  return U32(Lanewise(Op::kPermute, Scalar::kU32,
+                      {LoadUnaligned(first_word, offsets.lanes()).any(), offsets.any()}));
+}
+
+Kernel::Kernel(std::string name, const Target& target, int group_size)
+    : target_(target), code_{.name = std::move(name), .group_size = group_size} {}
+
+Memory Kernel::Input(std::string name) { return AddMemory({std::move(name), MemoryDecl::Kind::kInput}); }
+
+Memory Kernel::Output(std::string name) { return AddMemory({std::move(name), MemoryDecl::Kind::kOutput}); }
+
+Memory Kernel::Shared(std::string name, int count, int lanes) {
+  return AddMemory({std::move(name), MemoryDecl::Kind::kShared, count, lanes});
+}
+
+Memory Kernel::AddMemory(MemoryDecl memory) {
+  code_.memories.push_back(std::move(memory));
+  return {this, static_cast<uint32_t>(code_.memories.size() - 1)};
+}
+
+AnyValue Kernel::Uniform(const std::string& name, Scalar scalar, uint32_t bits) {
+  std::vector<UniformDecl>& uniforms = code_.uniforms;
+  const uint32_t index = Find(uniforms, name);
+  if (index == uniforms.size()) uniforms.push_back({name, scalar, bits});
+  if (uniforms[index].scalar != scalar || uniforms[index].bits != bits) {
+    status_.Update(Invalid("uniform '", name, "' is given two values"));
+  }
+  return Append(Op::kUniform, {scalar, 1}, {}, {index});
+}
+
+U32 Kernel::Size(const std::string& name, int64_t value) {
+  if (value < 0 || value > UINT32_MAX)
+    status_.Update(OverLimit(name, " is ", value, ", which 32 bits cannot hold"));
+  return Uniform(name, static_cast<uint32_t>(value));
+}
+
+U32 Kernel::Ramp(int lanes, uint32_t first, uint32_t step) {
+  std::vector<uint32_t> values(lanes);
+  for (int lane = 0; lane < lanes; ++lane) values[lane] = first + lane * step;
+  return U32(Append(Op::kConstant, {Scalar::kU32, lanes}, {}, values));
+}
+
+U32 Kernel::LocalIndex() { return U32(Append(Op::kLocalIndex, kIndex)); }
+
+U32 Kernel::GroupIndex() {
+  const U32 in_this_part(Append(Op::kGroupIndex, kIndex));
+  return in_this_part + U32(Append(Op::kUniform, kIndex, {}, {0}));
+}
+
+U32 Kernel::GlobalIndex() {
+  const U32 first = GroupIndex() * group_size();
+  return first + LocalIndex();
+}
+
+void Kernel::If(Bool condition, const std::function<void()>& then, const std::function<void()>& otherwise) {
+  Append(Op::kIf, {}, {condition.any()});
+  then();
+  if (otherwise) {
+    Append(Op::kElse, {});
+    otherwise();
+  }
+  Append(Op::kEnd, {});
+}
+
+void Kernel::For(U32 begin, U32 end, U32 step, const std::function<void(U32)>& body) {
+  body(U32(Append(Op::kFor, kIndex, {begin.any(), end.any(), step.any()})));
+  Append(Op::kEnd, {});
+}
+
+void Kernel::Barrier() { Append(Op::kBarrier, {}); }
+
+absl::StatusOr<KernelCode> Kernel::Finish() {
+  status_.Update(Check(code_, target_.limits));
+  RUNG_RETURN_IF_ERROR(WithContext(absl::StrCat("kernel ", code_.name), status_));
+  SortUniforms(code_);
+  return std::move(code_);
+}
+
+AnyValue Kernel::Append(Op op, Type type, const std::vector<AnyValue>& operands,
+                        std::vector<uint32_t> literals) {
+  Instruction instruction{op, type, {}, std::move(literals)};
+  for (const AnyValue& operand : operands) instruction.operands.push_back(IdOf(operand));
+  return {this, code_.Append(std::move(instruction)), type};
+}
+
+AnyValue Kernel::BeforeBitcast(const AnyValue& value) {
+  if (value.id < 0 || code_.instructions[value.id].op != Op::kBitcast) return value;
+  const int original = code_.instructions[value.id].operands[0];
+  return original < 0 ? value : AnyValue{this, original, code_.instructions[original].type};
+}
+
+int Kernel::IdOf(const AnyValue& value) {
+  if (value.id == AnyValue::kLiteral) {
+    return code_.Append({Op::kConstant, value.type, {}, std::vector(value.type.lanes, value.literal_bits)});
+  }
+  return value.kernel == this ? value.id : AnyValue::kInvalid;
+}
+
+}  // namespace rung

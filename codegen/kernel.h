@@ -1,0 +1,135 @@
+#pragma once
+
+#include <rung/base/status.h>
+#include <rung/codegen/ir.h>
+#include <rung/codegen/target.h>
+#include <rung/codegen/value.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace rung {
+
+// A buffer or a shared array, seen as vectors of 32-bit words. Nothing checks an index at run time.
+class Memory {
+ public:
+  Memory() = default;
+
+  // Words [index * lanes, (index + 1) * lanes).
+  U32 Load(U32 index, int lanes = 1) const;
+  void Store(U32 index, U32 words) const;
+
+  // Words [first_word, first_word + lanes) of a buffer. Fast on a CPU only.
+  U32 LoadUnaligned(U32 first_word, int lanes) const;
+
+  // One word for each lane of `indices`.
+  U32 Gather(U32 indices) const;
+  // Gather(first_word + offsets), where each offset is below the number of lanes and that many words exist.
+  U32 GatherNear(U32 first_word, U32 offsets) const;
+
+ private:
+  friend class Kernel;
+  Memory(Kernel* kernel, uint32_t index) : kernel_(kernel), index_(index) {}
+
+  Kernel* kernel_ = nullptr;
+  uint32_t index_ = 0;
+};
+
+template <typename T>
+class Variable;
+
+// Builds one kernel over a one-dimensional grid of work groups. A C++ loop around these calls unrolls; For
+// runs on the device. Misuse that C++ cannot see (a value used outside its block, unequal widths) is
+// reported by Finish.
+class Kernel {
+ public:
+  // Names are ASCII letters, digits and single underscores, and start with a letter.
+  Kernel(std::string name, const Target& target, int group_size);
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+
+  const Target& target() const { return target_; }
+  const Features& features() const { return target_.features; }
+  int group_size() const { return code_.group_size; }
+
+  // Buffers are bound in the order of these calls.
+  Memory Input(std::string name);
+  Memory Output(std::string name);
+  // `count` vectors of `lanes` words for each work group.
+  Memory Shared(std::string name, int count, int lanes = 1);
+
+  // An argument. Asking again for a name gives the same argument, and must give it the same value.
+  template <Number T>
+  Value<T> Uniform(const std::string& name, T value) {
+    return Value<T>(Uniform(name, kScalarOf<T>, std::bit_cast<uint32_t>(value)));
+  }
+  // A size or position from 0 to 2^32 - 1, as an argument.
+  U32 Size(const std::string& name, int64_t value);
+
+  // A literal as a value of this kernel. Any other value is returned as it is.
+  template <typename T>
+  Value<T> Constant(Value<T> literal) {
+    return Value<T>(AnyValue{this, IdOf(literal.any()), literal.any().type});
+  }
+  // The constant first, first + step, first + 2 * step, ...
+  U32 Ramp(int lanes, uint32_t first = 0, uint32_t step = 1);
+
+  U32 LocalIndex();
+  U32 GroupIndex();
+  U32 GlobalIndex();
+
+  // A variable as wide as its first value.
+  template <Number T>
+  Variable<T> Declare(Value<T> first) {
+    return Variable<T>(Append(Op::kDeclare, first.any().type, {first.any()}));
+  }
+
+  // `condition` has one lane.
+  void If(Bool condition, const std::function<void()>& then,
+          const std::function<void()>& otherwise = nullptr);
+  // Calls `body` once, with the counter: begin, begin + step, ... while below `end`.
+  void For(U32 begin, U32 end, U32 step, const std::function<void(U32)>& body);
+  // Orders the group's accesses to shared arrays. All of the group's invocations must reach it.
+  void Barrier();
+
+  // Checks the kernel and hands it over.
+  absl::StatusOr<KernelCode> Finish();
+
+  // For primitives.
+  AnyValue Append(Op op, Type type, const std::vector<AnyValue>& operands = {},
+                  std::vector<uint32_t> literals = {});
+
+  // What `value` was cast from, or else `value`.
+  AnyValue BeforeBitcast(const AnyValue& value);
+
+ private:
+  AnyValue Uniform(const std::string& name, Scalar scalar, uint32_t bits);
+  Memory AddMemory(MemoryDecl memory);
+  int IdOf(const AnyValue& value);
+
+  Target target_;
+  KernelCode code_;
+  absl::Status status_;
+};
+
+// The only mutable thing in a kernel, private to an invocation.
+template <typename T>
+class Variable {
+ public:
+  Value<T> Get() const {
+    return Value<T>(declaration_.kernel->Append(Op::kRead, declaration_.type, {declaration_}));
+  }
+  void Set(Value<T> value) const {
+    declaration_.kernel->Append(Op::kWrite, {},
+                                {declaration_, Broadcast(value.any(), declaration_.type.lanes)});
+  }
+
+ private:
+  friend class Kernel;
+  explicit Variable(const AnyValue& declaration) : declaration_(declaration) {}
+
+  AnyValue declaration_;
+};
+
+}  // namespace rung

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+
+namespace rung {
+
+enum class Language { kOpenCl, kGlsl };
+
+// What a compiler offers beyond the baseline. Each selects a faster lowering of some primitive, and none
+// changes a result.
+struct Features {
+  // Comparisons, selects and roundings treat NaN as IEEE 754 does.
+  bool keeps_nan = false;
+  // The `/` operator is correctly rounded.
+  bool exact_divide = false;
+  // The built-in float16 conversions round to nearest even and keep float16 denormals.
+  bool native_half = false;
+  bool native_multiply_high = false;
+  // OpenCL: words can be reinterpreted as little-endian vectors of char and short.
+  bool narrow_vectors = false;
+  // OpenCL: Clang's vector built-ins replace library functions that the driver does not inline well.
+  bool clang_builtins = false;
+
+  bool operator==(const Features&) const = default;
+};
+
+// The defaults are the least that Vulkan 1.1 promises.
+struct KernelLimits {
+  int group_size = 128;
+  int shared_bytes = 16 * 1024;
+  int uniform_bytes = 128;
+  int bindings = 4;
+};
+
+// All that code generation knows of where a kernel will run.
+struct Target {
+  Language language = Language::kOpenCl;
+  Features features;
+  KernelLimits limits;
+  // GLSL: the execution modes RoundingModeRTE and SignedZeroInfNanPreserve are declared.
+  bool declares_rounding = false;
+  bool declares_specials = false;
+  // Puts DivideApproximate 3 ulp off, as the weakest devices may.
+  bool skews_division = false;
+};
+
+}  // namespace rung

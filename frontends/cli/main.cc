@@ -1,0 +1,103 @@
+#include <rung/cli/commands.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <csignal>
+#include <iostream>
+
+namespace rung::cli {
+namespace {
+
+constexpr int kFailureExit = 1;
+constexpr int kUsageExit = 2;
+
+constexpr const char* kInputsHelp =
+    "An INPUT is a .npy file, or a type and shape for seeded random data: f32:1x112x112x96, i8:4096x4096,\n"
+    "or f32: for a scalar. The types are f32, f16, i32, i16, i8, u8 and i4.\n\n";
+
+void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--backend", arguments.backend,
+                  "Default: a real GPU before a CPU driver, and OpenCL before Vulkan")
+      ->check(CLI::IsMember({"opencl", "vulkan", "reference"}));
+  command.add_option("--device", arguments.device,
+                     "The device's number within its back end; see rung devices");
+}
+
+void AddOperation(CLI::App& command, Arguments& arguments, const char* example) {
+  command.add_option("NAME", arguments.operation, "The operation")->required();
+  command.add_option("INPUT", arguments.words, "Its inputs, in order, and its attributes as ATTR=VALUE");
+  command.add_flag("--dynamic", arguments.dynamic,
+                   "Pass the inputs after the first as device tensors, not constants");
+  command.footer(absl::StrCat(kInputsHelp, OperationsHelp(), "\nExample:\n  ", example));
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Quantized tensor operations on OpenCL and Vulkan, with the CPU reference's exact bits.",
+               "rung");
+  app.set_version_flag("--version", RUNG_VERSION);
+  app.require_subcommand(1);
+  Arguments arguments;
+  absl::Status status;
+  const auto add = [&](const char* name, const char* summary,
+                       absl::Status (*run)(const Arguments&)) -> CLI::App& {
+    return *app.add_subcommand(name, summary)->callback([&, run] { status = run(arguments); });
+  };
+
+  CLI::App& devices = add("devices", "List the devices of both back ends", ListDevicesCommand);
+  devices.add_flag("--json", arguments.json, "Print JSON");
+
+  CLI::App& op = add("op", "Run an operation and save its output", OpCommand);
+  AddOperation(op, arguments, "rung op FakeQuantWithMinMaxArgs x.npy -o y.npy min=-1 max=1");
+  op.add_option("-o,--output", arguments.output, "The .npy file to write")->required();
+  AddDeviceOptions(op, arguments);
+
+  CLI::App& emit = add("emit", "Print an operation's kernel as the weakest device would get it", EmitCommand);
+  AddOperation(emit, arguments, "rung emit FakeQuantWithMinMaxArgs f32:1024 --target glsl");
+  emit.add_option("--target", arguments.target, "The language")
+      ->required()
+      ->check(CLI::IsMember({"opencl", "glsl", "spirv"}));
+  emit.add_option("--kernel", arguments.kernel,
+                  "Which of several kernels, from 0. Default: the last, which writes the output");
+
+  CLI::App& bench = add("bench", "Time an operation beside a copy of as many bytes", BenchCommand);
+  AddOperation(bench, arguments,
+               "rung bench FakeQuantWithMinMaxVarsPerChannel f32:8x112x112x96 f32:96 f32:96");
+  bench.add_flag("--json", arguments.json, "Print JSON");
+  AddDeviceOptions(bench, arguments);
+
+  CLI::App& check = add("check", "Compare every operation on a device with its reference", CheckCommand);
+  check.add_flag("--exhaustive", arguments.exhaustive,
+                 "Also send all 2^32 floats through three operations (minutes)");
+  AddDeviceOptions(check, arguments);
+
+  app.footer(
+      "RUNG_PROFILE=minimal makes any device pose as the weakest one allowed.\n"
+      "Exit status: 0 for success, 1 for a refusal or failure, 2 for wrong usage.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageExit;
+  }
+  if (status.ok() && (!std::cout.flush() || std::fflush(stdout) != 0))
+    status = absl::DataLossError("cannot write to standard output");
+  if (status.ok()) return 0;
+  std::cerr << "rung: " << status.message() << "\n";
+  return status.code() == kWrongUsage ? kUsageExit : kFailureExit;
+}
+
+}  // namespace
+}  // namespace rung::cli
+
+int main(int argc, char** argv) {
+  // A write past the file size limit should fail, and be cleaned up, not kill the program.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return rung::cli::Main(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "rung: the host is out of memory\n";
+    return rung::cli::kFailureExit;
+  }
+}

@@ -1,0 +1,124 @@
+#include <rung/cli/request.h>
+
+#include <rung/cli/npy.h>
+#include <rung/tasks/elementwise.h>
+
+#include <absl/strings/match.h>
+
+#include <cstdlib>
+
+namespace rung::cli {
+namespace {
+
+absl::Status AsWrongUsage(const absl::Status& status) {
+  return {status.ok() ? absl::StatusCode::kOk : kWrongUsage, status.message()};
+}
+
+// A word that could be a path is one, whatever else it holds.
+bool HasMark(const std::string& word, char mark) {
+  return absl::StrContains(word, mark) && word.find('/') > word.find(mark) && !word.ends_with(".npy");
+}
+
+absl::StatusOr<HostTensor> LoadInput(const std::string& word, Role role, int index) {
+  if (!HasMark(word, ':')) return ReadNpyFile(word);
+  const absl::StatusOr<TensorDef> def = ParseTensorDef(word);
+  RUNG_RETURN_IF_ERROR(AsWrongUsage(def.status()));
+  if (def->shape.elements() > kMaxOperationElements)
+    return OverLimit(word, " is over the limit of ", kMaxOperationElements, " elements");
+  // Untouched zeros cost nothing until it is known that the data is needed.
+  return index == 0 ? HostTensor::Zeros(*def) : RandomInput(*def, role, index);
+}
+
+// int4 data comes in an int8 file, and Tin says so.
+absl::Status PackIfDeclared(const Attributes& attributes, HostTensor& data) {
+  const auto declared = attributes.find("Tin");
+  if (declared == attributes.end() || data.type() != DataType::kInt8 ||
+      *ParseDataType(declared->second) != DataType::kInt4) {
+    return absl::OkStatus();
+  }
+  RUNG_ASSIGN_OR_RETURN(data, data.WithIntegerType(DataType::kInt4));
+  return absl::OkStatus();
+}
+
+std::string CacheFolder() {
+  const std::string xdg(absl::NullSafeStringView(std::getenv("XDG_CACHE_HOME")));
+  const std::string home(absl::NullSafeStringView(std::getenv("HOME")));
+  return xdg.starts_with('/') ? xdg + "/rung" : home.starts_with('/') ? home + "/.cache/rung" : "";
+}
+
+}  // namespace
+
+absl::StatusOr<Request> Request::Parse(const Arguments& arguments) {
+  const absl::StatusOr<const OperationSpec*> found = FindOperation(arguments.operation);
+  RUNG_RETURN_IF_ERROR(AsWrongUsage(found.status()));
+  const OperationSpec& spec = **found;
+  const auto misuse = [&](absl::string_view cause) {
+    return absl::Status(kWrongUsage,
+                        absl::StrCat(spec.name, ": ", cause, "\nUsage: ", spec.name, " ", spec.synopsis));
+  };
+  std::vector<std::string> inputs;
+  Attributes attributes;
+  for (const std::string& word : arguments.words) {
+    const std::string name = word.substr(0, word.find('='));
+    if (!HasMark(word, '=')) {
+      inputs.push_back(word);
+    } else if (!attributes.emplace(name, word.substr(name.size() + 1)).second) {
+      return misuse(name + " is given twice");
+    }
+  }
+  const absl::StatusOr<BoundOperation> bound = spec.bind(attributes);
+  if (!bound.ok()) return misuse(bound.status().message());
+  if (const absl::Status count = CheckInputCount(inputs.size(), spec.inputs.size()); !count.ok())
+    return misuse(count.message());
+
+  Request request;
+  request.sample_.operation = *bound;
+  request.data_is_random_ = HasMark(inputs[0], ':');
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    RUNG_ASSIGN_OR_RETURN(HostTensor input, LoadInput(inputs[i], spec.inputs[i].role, i));
+    request.sample_.inputs.push_back(std::move(input));
+  }
+  RUNG_RETURN_IF_ERROR(WithContext(inputs[0], PackIfDeclared(attributes, request.sample_.inputs[0])));
+  absl::StatusOr<PreparedSample> prepared =
+      Prepare(request.sample_, arguments.dynamic ? Parameters::kOnDevice : Parameters::kConstant);
+  RUNG_RETURN_IF_ERROR(WithContext(spec.name, prepared.status()));
+  request.prepared_ = *std::move(prepared);
+  return request;
+}
+
+absl::Status Request::FillData(Runtime* runtime) {
+  if (!data_is_random_) return absl::OkStatus();
+  const TensorDef def = sample_.inputs[0].def();
+  for (const TensorDef& needed : {def, operation().outputs[0]}) {
+    if (runtime != nullptr) RUNG_RETURN_IF_ERROR(runtime->Allocate(needed).status());
+  }
+  RUNG_ASSIGN_OR_RETURN(sample_.inputs[0], RandomInput(def, Role::kData, 0));
+  prepared_.inputs[0] = sample_.inputs[0];
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Runtime>> OpenChosenRuntime(const Arguments& arguments) {
+  if (arguments.backend == "reference") return std::unique_ptr<Runtime>();
+  DeviceOptions options = {.index = arguments.device};
+  if (!arguments.backend.empty())
+    options.backend = arguments.backend == "opencl" ? Backend::kOpenCl : Backend::kVulkan;
+  return OpenRuntime(options, {.cache_folder = CacheFolder()});
+}
+
+const char* BackendOf(const DeviceInfo& info) {
+  return NameOf(info.target.language == Language::kOpenCl ? Backend::kOpenCl : Backend::kVulkan);
+}
+
+std::string DescribeDevice(const DeviceInfo& info) {
+  return absl::StrCat(info.name, " (", BackendOf(info), info.is_software() ? ", a CPU driver" : "",
+                      info.target.skews_division ? ", minimal profile" : "", ")");
+}
+
+std::string OperationsHelp() {
+  std::string text = "Operations, with their inputs and attributes:\n";
+  for (const OperationSpec& spec : Operations())
+    absl::StrAppend(&text, "  ", spec.name, "\n      ", spec.synopsis, "\n");
+  return text;
+}
+
+}  // namespace rung::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <rung/backends/devices.h>
+#include <rung/cli/commands.h>
+#include <rung/tasks/check.h>
+
+// From the command line to an operation, its inputs and a device.
+
+namespace rung::cli {
+
+class Request {
+ public:
+  // Reads the files and validates the operation. Random data for input 0 is left to FillData.
+  static absl::StatusOr<Request> Parse(const Arguments& arguments);
+
+  // Refuses first what `runtime`, if there is one, could not hold.
+  absl::Status FillData(Runtime* runtime);
+
+  const Sample& sample() const { return sample_; }
+  const GPUOperation& operation() const { return prepared_.operation; }
+  // Those that are not constants.
+  const std::vector<HostTensor>& inputs() const { return prepared_.inputs; }
+
+ private:
+  Sample sample_;
+  PreparedSample prepared_;
+  bool data_is_random_ = false;
+};
+
+// Null for the reference back end. Programs are cached under XDG_CACHE_HOME.
+absl::StatusOr<std::unique_ptr<Runtime>> OpenChosenRuntime(const Arguments& arguments);
+
+const char* BackendOf(const DeviceInfo& info);
+
+// The name and back end, and whether it is a CPU driver.
+std::string DescribeDevice(const DeviceInfo& info);
+
+}  // namespace rung::cli

@@ -1,0 +1,107 @@
+#include <rung/gpu/argument_packing.h>
+
+#include <rung/codegen/arguments.h>
+#include <rung/gpu/copy.h>
+
+#include <bit>
+
+namespace rung {
+namespace {
+
+struct InputBuffer {
+  int memory;
+  int binding;
+};
+
+// The step's input buffers, smallest first.
+std::vector<InputBuffer> InputsBySize(const Plan::Step& step) {
+  std::vector<InputBuffer> inputs;
+  int binding = 0;
+  for (int memory = 0; memory < std::ssize(step.code.memories); ++memory) {
+    if (step.code.memories[memory].kind == MemoryDecl::Kind::kInput) inputs.push_back({memory, binding});
+    if (step.code.memories[memory].is_buffer()) ++binding;
+  }
+  std::stable_sort(inputs.begin(), inputs.end(), [&](const InputBuffer& a, const InputBuffer& b) {
+    return step.bindings[a.binding].bytes < step.bindings[b.binding].bytes;
+  });
+  return inputs;
+}
+
+// Adds to `plan` the shared buffer and the copies that fill it, and points `step` at it.
+absl::Status PackArguments(const DeviceInfo& device, Plan::Step& step, Plan& plan) {
+  const KernelLimits& limits = device.target.limits;
+  const int kept_uniforms = std::min<int>(std::ssize(step.code.uniforms), limits.uniform_bytes / 4);
+  std::vector<InputBuffer> inputs = InputsBySize(step);
+  const int64_t surplus = std::max<int64_t>(std::ssize(step.bindings) + 1 - limits.bindings, 0);
+  if (surplus > std::ssize(inputs))
+    return OverLimit("kernel ", step.code.name, " has too many outputs for the device");
+  inputs.resize(surplus);
+
+  std::vector<uint32_t> contents;
+  for (size_t i = kept_uniforms; i < step.code.uniforms.size(); ++i)
+    contents.push_back(step.code.uniforms[i].bits);
+  const size_t first_offset = contents.size();
+  contents.resize(first_offset + inputs.size());
+  int64_t bytes = 4 * std::ssize(contents);
+  const int index = plan.AddScratch(0).index;
+  std::vector<int> merged;
+  for (const InputBuffer& input : inputs) {
+    BufferRef& source = step.bindings[input.binding];
+    const int64_t offset = RoundUp(bytes, std::max<int64_t>(device.binding_alignment, 4 * kMaxLanes));
+    bytes = offset + source.bytes;
+    contents[first_offset + merged.size()] = offset / 4;
+    merged.push_back(input.memory);
+    const Plan::OwnedBuffer* owned =
+        source.kind == BufferRef::Kind::kOwned ? &plan.buffers[source.index] : nullptr;
+    if (owned != nullptr && 4 * std::ssize(owned->contents) == owned->bytes) {
+      contents.resize(bytes / 4);
+      std::copy_n(owned->contents.begin() + source.offset / 4, source.bytes / 4,
+                  contents.begin() + offset / 4);
+    } else {
+      const Launch word_by_word = {
+          .group_size = static_cast<int>(std::bit_floor<unsigned>(std::min(limits.group_size, 64)))};
+      RUNG_RETURN_IF_ERROR(PlanCopy(device, word_by_word, source,
+                                    {BufferRef::Kind::kOwned, index, offset, source.bytes}, plan));
+    }
+    source.index = -1;
+  }
+  plan.buffers[index] = {bytes, std::move(contents)};
+  std::erase_if(step.bindings, [](const BufferRef& binding) { return binding.index < 0; });
+  step.bindings.push_back({BufferRef::Kind::kOwned, index, 0, bytes});
+  step.code = MergeArguments(step.code, merged, kept_uniforms);
+  return absl::OkStatus();
+}
+
+absl::Status Validate(const Launch& launch) {
+  const auto within = [](int value, int limit) {
+    return value <= limit && std::has_single_bit<unsigned>(value) && value > 0;
+  };
+  if (within(launch.group_size, 1024) && within(launch.lanes, kMaxLanes) && within(launch.repeats, 16))
+    return absl::OkStatus();
+  return Invalid("the launch (", launch.ToString(), ") must hold powers of two up to 1024, 16 and 16");
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> PlanWithinLimits(const GPUOperation& operation, const DeviceInfo& device,
+                                      const Launch& launch) {
+  RUNG_RETURN_IF_ERROR(Validate(launch));
+  Plan plan;
+  RUNG_RETURN_IF_ERROR(operation.plan(device, launch, plan));
+  const KernelLimits& limits = device.target.limits;
+  for (Plan::Step& step : std::exchange(plan.steps, {})) {
+    if (std::ssize(step.bindings) > limits.bindings ||
+        4 * std::ssize(step.code.uniforms) > limits.uniform_bytes) {
+      RUNG_RETURN_IF_ERROR(PackArguments(device, step, plan));
+    }
+    for (const BufferRef& binding : step.bindings) {
+      if (binding.bytes <= device.max_binding_bytes) continue;
+      return OverLimit("kernel ", step.code.name, " needs ", binding.bytes,
+                       " bytes of one buffer; the device's limit is ", device.max_binding_bytes);
+    }
+    plan.steps.push_back(std::move(step));
+  }
+  return plan;
+}
+
+}  // namespace rung

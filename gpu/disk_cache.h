@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace rung {
+
+// Disposable byte strings in a folder that processes may share. Nothing here fails: an entry that is
+// missing, damaged or another key's is a miss, and one that cannot be written is dropped.
+class DiskCache {
+ public:
+  // An empty `folder` keeps nothing. Past `limit_bytes`, the entries unused for longest are deleted.
+  DiskCache(std::filesystem::path folder, int64_t limit_bytes)
+      : folder_(std::move(folder)), limit_bytes_(limit_bytes) {}
+
+  bool enabled() const { return !folder_.empty(); }
+  std::optional<std::string> Load(const std::string& key) const;
+  void Store(const std::string& key, const std::string& value) const;
+
+  std::filesystem::path PathOf(const std::string& key) const;
+
+ private:
+  void Trim() const;
+
+  std::filesystem::path folder_;
+  int64_t limit_bytes_;
+};
+
+}  // namespace rung

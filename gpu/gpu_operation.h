@@ -1,0 +1,25 @@
+#pragma once
+
+#include <rung/gpu/launch.h>
+#include <rung/gpu/operation_def.h>
+#include <rung/gpu/plan.h>
+
+#include <functional>
+#include <vector>
+
+namespace rung {
+
+// A validated operation that belongs to no device yet. The Create functions of tasks/ make one, and
+// Runtime::Record runs it. It is immutable, so threads and devices may share it.
+struct GPUOperation {
+  OperationDef definition;
+  std::vector<TensorDef> outputs;
+  // The launches that suit a device, its default first.
+  std::function<std::vector<Launch>(const DeviceInfo&)> launches;
+  // Adds the operation's buffers and kernels to an empty plan.
+  std::function<absl::Status(const DeviceInfo&, const Launch&, Plan&)> plan;
+  // The least memory traffic that any implementation needs, in bytes read plus bytes written.
+  int64_t least_bytes = 0;
+};
+
+}  // namespace rung

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <rung/gpu/device_info.h>
+
+#include <string>
+#include <vector>
+
+namespace rung {
+
+// How an operation's work is dealt out. It changes the speed, never the result. The numbers are powers of
+// two.
+struct Launch {
+  int group_size = 1;
+  // Elements in a vector. An operation raises it until a vector fills whole words.
+  int lanes = 1;
+  // Vectors for each invocation.
+  int repeats = 1;
+  // Whether the invocations of a group share a reduction through shared memory, or each does one alone.
+  bool cooperative = true;
+
+  std::string ToString() const;
+  bool operator==(const Launch&) const = default;
+};
+
+// The launches worth trying for work that streams through memory, the device's default first. The widest
+// element that the work reads or writes has `element_bits`.
+std::vector<Launch> StreamingLaunches(const DeviceInfo& device, int element_bits);
+
+}  // namespace rung

@@ -1,0 +1,166 @@
+#include <rung/gpu/probe.h>
+
+#include <rung/codegen/division.h>
+#include <rung/codegen/float_primitives.h>
+#include <rung/codegen/integer_primitives.h>
+#include <rung/codegen/packing.h>
+#include <rung/codegen/printer.h>
+
+#include <fp16.h>
+
+#include <array>
+#include <cfloat>
+#include <cmath>
+#include <random>
+
+namespace rung {
+namespace {
+
+constexpr int kLanes = 4;
+constexpr int kSamples = 1024;
+
+constexpr bool Features::*kFeatures[] = {&Features::keeps_nan,      &Features::exact_divide,
+                                         &Features::native_half,    &Features::native_multiply_high,
+                                         &Features::narrow_vectors, &Features::clang_builtins};
+
+uint32_t BitsOf(float x) { return std::bit_cast<uint32_t>(x); }
+uint32_t CanonicalBits(float x) {
+  return std::isnan(x) ? BitsOf(kNan) : std::fabs(x) < FLT_MIN ? 0 : BitsOf(x);
+}
+U32 CanonicalBits(F32 x) { return Bitcast<U32>(Canonical(x)); }
+
+struct Trial {
+  const char* subject;
+  U32 (*on_device)(F32 a, F32 b);
+  uint32_t (*on_host)(float a, float b);
+};
+
+// A trial whose result is a float, from its expression on each side.
+#define RUNG_FLOAT_TRIAL(subject, device, host)                                   \
+  Trial {                                                                         \
+    subject, [](F32 a, [[maybe_unused]] F32 b) { return CanonicalBits(device); }, \
+        [](float a, [[maybe_unused]] float b) { return CanonicalBits(host); }     \
+  }
+
+constexpr std::array kTrials = {
+    RUNG_FLOAT_TRIAL("a sum rounded to nearest", a + b, a + b),
+    RUNG_FLOAT_TRIAL("a product rounded to nearest", (a * b), (a * b)),
+    RUNG_FLOAT_TRIAL("a product and a sum rounded one by one", (a * b) + a, (a * b) + a),
+    RUNG_FLOAT_TRIAL("an exact division", DivideExact(a, b), a / b),
+    RUNG_FLOAT_TRIAL("rounding down", Floor(a), std::floor(a)),
+    RUNG_FLOAT_TRIAL("rounding ties to even", RoundHalfEven(a), std::nearbyint(a)),
+    RUNG_FLOAT_TRIAL("rounding ties away from zero", RoundHalfAway(a), std::round(a)),
+    RUNG_FLOAT_TRIAL("a clamp that keeps NaN", ClampKeepingNan(a, -2.0f, 3.0f),
+                     a > 3    ? 3
+                     : a < -2 ? -2
+                              : a),
+    RUNG_FLOAT_TRIAL("a clamp that drops NaN", ClampNanToMin(a, -2.0f, 3.0f),
+                     a > 3    ? 3
+                     : a > -2 ? a
+                              : -2),
+    RUNG_FLOAT_TRIAL("an integer rounded to a float", ToFloat(Bitcast<I32>(a)),
+                     static_cast<float>(std::bit_cast<int32_t>(a))),
+    RUNG_FLOAT_TRIAL("widening float16", HalfToFloat(Bitcast<U32>(a) & 0xffff),
+                     fp16_ieee_to_fp32_value(BitsOf(a) & 0xffff)),
+    Trial{"narrowing to float16", [](F32 a, F32) { return FloatToHalf(a); },
+          [](float a, float) -> uint32_t { return fp16_ieee_from_fp32_value(a); }},
+    Trial{"the high half of a product",
+          [](F32 a, F32 b) { return MultiplyHigh(Bitcast<U32>(a), Bitcast<U32>(b)); },
+          [](float a, float b) -> uint32_t { return uint64_t{BitsOf(a)} * BitsOf(b) >> 32; }},
+    Trial{"packing bytes",
+          [](F32 a, F32) { return Pack(Bitcast<U32>(UnpackSigned(Bitcast<U32>(a), 8) >> 8), 8); },
+          [](float a, float) { return (BitsOf(a) >> 7 & 0x01010101) * 0xff; }},
+};
+
+// The first operands, then the second: every pair of edge values, then random ones far from underflow.
+std::vector<float> Operands() {
+  constexpr std::array kEdges = {0.0f,     1.0f,       0.5f,       -2.5f,   0.49999997f, 0x1.000002p0f,
+                                 0x1p-24f, 0x1.8p-24f, 0x1p-25f,   2049.0f, 0x1.006p0f,  8388609.0f,
+                                 65520.0f, kInfinity,  -kInfinity, kNan};
+  std::vector<float> operands(2 * kSamples);
+  std::mt19937 random(1);
+  for (float& x : operands) {
+    const uint32_t bits = random();
+    x = std::bit_cast<float>((bits & 0x807fffff) | (100 + (bits >> 23 & 0xff) % 48) << 23);
+  }
+  for (size_t i = 0; i < kEdges.size() * kEdges.size(); ++i) {
+    operands[i] = kEdges[i / kEdges.size()];
+    operands[kSamples + i] = kEdges[i % kEdges.size()];
+  }
+  return operands;
+}
+
+absl::StatusOr<KernelCode> BuildKernel(const Target& target) {
+  Kernel k("probe", target, std::min(target.limits.group_size, 16));
+  const Memory operands = k.Input("operands");
+  const Memory results = k.Output("results");
+  const U32 index = k.GlobalIndex();
+  const F32 a = Bitcast<F32>(operands.Load(index, kLanes));
+  const F32 b = Bitcast<F32>(operands.Load(index + kSamples / kLanes, kLanes));
+  for (size_t i = 0; i < kTrials.size(); ++i)
+    results.Store(index + i * kSamples / kLanes, kTrials[i].on_device(a, b));
+  return k.Finish();
+}
+
+absl::Status RunTrials(Device& device, ProgramCache& programs, const Features& features) {
+  Target target = device.info().target;
+  target.features = features;
+  RUNG_ASSIGN_OR_RETURN(const KernelCode code, BuildKernel(target));
+  RUNG_ASSIGN_OR_RETURN(const std::shared_ptr<Program> program, programs.Get(code, target));
+  const std::vector<float> operands = Operands();
+  std::vector<uint32_t> results(kTrials.size() * kSamples);
+  BufferView input = {.bytes = 4 * std::ssize(operands)};
+  BufferView output = {.bytes = 4 * std::ssize(results)};
+  RUNG_ASSIGN_OR_RETURN(input.buffer, device.Allocate(input.bytes));
+  RUNG_ASSIGN_OR_RETURN(output.buffer, device.Allocate(output.bytes));
+  RUNG_RETURN_IF_ERROR(device.Write(*input.buffer, 0, std::as_bytes(std::span(operands))));
+  const auto groups = static_cast<uint32_t>(kSamples / kLanes / code.group_size);
+  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording,
+                        device.Record({{program, {input, output}, {0}, groups}}));
+  RUNG_RETURN_IF_ERROR(recording->Run());
+  RUNG_RETURN_IF_ERROR(device.Read(*output.buffer, 0, std::as_writable_bytes(std::span(results))));
+
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Trial& trial = kTrials[i / kSamples];
+    const float a = operands[i % kSamples];
+    const float b = operands[kSamples + i % kSamples];
+    if (results[i] == trial.on_host(a, b)) continue;
+    return absl::FailedPreconditionError(absl::StrCat(
+        "it cannot be exact, as it fails at ", trial.subject, ": for ", a, " and ", b, " it gives the bits ",
+        absl::Hex(results[i]), " in place of ", absl::Hex(trial.on_host(a, b))));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Features> FindWorkingFeatures(Device& device, ProgramCache& programs) {
+  const Features& claimed = device.info().target.features;
+  if (RunTrials(device, programs, claimed).ok()) return claimed;
+  Features working;
+  RUNG_RETURN_IF_ERROR(RunTrials(device, programs, working));
+  for (bool Features::*const feature : kFeatures) {
+    working.*feature = claimed.*feature;
+    if (working.*feature) working.*feature = RunTrials(device, programs, working).ok();
+  }
+  return working;
+}
+
+}  // namespace
+
+absl::StatusOr<Features> ProbeFeatures(Device& device, ProgramCache& programs) {
+  const Target& target = device.info().target;
+  RUNG_ASSIGN_OR_RETURN(const KernelCode code, BuildKernel(target));
+  const std::string key = "verdict\n" + Print(code, target);
+  Features features;
+  std::string verdict = programs.LoadNote(key).value_or("");
+  if (verdict.size() == std::size(kFeatures)) {
+    for (size_t i = 0; i < verdict.size(); ++i) features.*kFeatures[i] = verdict[i] == '1';
+    return features;
+  }
+  RUNG_ASSIGN_OR_RETURN(features, FindWorkingFeatures(device, programs));
+  verdict.clear();
+  for (bool Features::*const feature : kFeatures) verdict += features.*feature ? '1' : '0';
+  programs.StoreNote(key, verdict);
+  return features;
+}
+
+}  // namespace rung

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <rung/gpu/device.h>
+#include <rung/gpu/gpu_operation.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rung {
+
+class ProgramCache;
+class Runtime;
+
+// A tensor in device memory. Copies share their elements.
+class DeviceTensor {
+ public:
+  const TensorDef& def() const { return def_; }
+
+  // A tensor over part of this one's memory. `offset`, in bytes, is a multiple of the device's binding
+  // alignment.
+  absl::StatusOr<DeviceTensor> View(const TensorDef& def, int64_t offset) const;
+
+ private:
+  friend class Runtime;
+  DeviceTensor(const TensorDef& def, BufferView view, std::shared_ptr<Device> device)
+      : def_(def), view_(std::move(view)), device_(std::move(device)) {}
+
+  TensorDef def_;
+  BufferView view_;
+  std::shared_ptr<Device> device_;
+};
+
+struct RuntimeOptions {
+  // Where compiled programs outlive the process. Empty: nowhere.
+  std::string cache_folder;
+  int64_t cache_limit_bytes = int64_t{256} << 20;
+};
+
+// Runs operations on one device. One thread at a time may use a runtime and the tensors and recordings made
+// from it; separate runtimes are independent. Tensors and recordings may outlive it.
+class Runtime {
+ public:
+  // Tests the device's arithmetic, and refuses one that cannot be exact.
+  static absl::StatusOr<std::unique_ptr<Runtime>> Create(std::unique_ptr<Device> device,
+                                                         const RuntimeOptions& options = {});
+  ~Runtime();
+
+  // Lists only the features that passed that test.
+  const DeviceInfo& info() const { return info_; }
+  // How many programs have been compiled from source.
+  int compilations() const;
+
+  // The elements are arbitrary until written.
+  absl::StatusOr<DeviceTensor> Allocate(const TensorDef& def);
+  absl::StatusOr<DeviceTensor> Upload(const HostTensor& tensor);
+  absl::Status Upload(const HostTensor& from, const DeviceTensor& to);
+  absl::StatusOr<HostTensor> Download(const DeviceTensor& tensor);
+  absl::Status Download(const DeviceTensor& from, HostTensor& to);
+
+  // Compiles what is not cached, and records the operation on these tensors, to be run any number of times.
+  // `inputs` are those of its definition that are not constants, in order. An output may overlap no other
+  // tensor.
+  absl::StatusOr<std::unique_ptr<Recording>> Record(const GPUOperation& operation,
+                                                    const std::vector<DeviceTensor>& inputs,
+                                                    const std::vector<DeviceTensor>& outputs,
+                                                    const std::optional<Launch>& launch = std::nullopt);
+
+  // Uploads, records, runs and downloads an operation with one output.
+  absl::StatusOr<HostTensor> Run(const GPUOperation& operation, const std::vector<HostTensor>& inputs,
+                                 const std::optional<Launch>& launch = std::nullopt);
+
+ private:
+  Runtime(std::unique_ptr<Device> device, const RuntimeOptions& options);
+
+  absl::Status CheckTensor(const DeviceTensor& tensor, const TensorDef& expected) const;
+  absl::Status CheckTensors(const GPUOperation& operation, const std::vector<DeviceTensor>& inputs,
+                            const std::vector<DeviceTensor>& outputs) const;
+  absl::StatusOr<BufferView> AllocateBuffer(int64_t bytes, std::span<const std::byte> contents = {});
+  absl::StatusOr<std::vector<Dispatch>> Bind(const GPUOperation& operation, const Launch& launch,
+                                             const std::vector<DeviceTensor>& inputs,
+                                             const std::vector<DeviceTensor>& outputs);
+
+  std::shared_ptr<Device> device_;
+  DeviceInfo info_;
+  std::unique_ptr<ProgramCache> programs_;
+};
+
+}  // namespace rung

@@ -1,0 +1,31 @@
+#include <rung/tasks/element_access.h>
+
+#include <rung/codegen/packing.h>
+
+namespace rung {
+
+AnyValue ToElements(U32 words, DataType type) {
+  if (type == DataType::kFloat32) return Bitcast<F32>(words).any();
+  if (type == DataType::kFloat16) return HalfToFloat(UnpackUnsigned(words, 16)).any();
+  if (type == DataType::kUint8) return Bitcast<I32>(UnpackUnsigned(words, 8)).any();
+  return UnpackSigned(words, BitsOf(type)).any();
+}
+
+U32 ToWords(const AnyValue& elements, DataType type) {
+  if (type == DataType::kFloat32) return Bitcast<U32>(F32(elements));
+  return Pack(type == DataType::kFloat16 ? FloatToHalf(F32(elements)) : Bitcast<U32>(I32(elements)),
+              BitsOf(type));
+}
+
+AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes) {
+  return ToElements(tensor.Load(index, lanes / ElementsPerWord(type)), type);
+}
+
+AnyValue LoadElement(const Memory& tensor, DataType type, U32 position) {
+  const int per_word = ElementsPerWord(type);
+  if (per_word == 1) return LoadVector(tensor, type, position, 1);
+  const U32 word = tensor.Load(position / per_word) >> (position & (per_word - 1)) * BitsOf(type);
+  return Slice(ToElements(word, type), 0, 1, 1);
+}
+
+}  // namespace rung
