@@ -57,15 +57,26 @@ constexpr Row kOpenCl[] = {
 
 // Takes precedence over kOpenCl with Features::clang_builtins.
 constexpr Row kClang[] = {
-    {Op::kMultiplyHigh, "(uint)((ulong)$0 * $1 >> 32)",
-     "__builtin_convertvector(__builtin_convertvector($0, ulong$N) * __builtin_convertvector($1, ulong$N) >> "
-     "32, $T)"},
+    {Op::kMultiplyHigh, "($T)(($Ulong)$0 * $1 >> 32)",
+     "__builtin_convertvector(__builtin_convertvector($0, $Ulong$N) * __builtin_convertvector($1, $Ulong$N) "
+     ">> 32, $T)"},
     {Op::kAbs, "__builtin_elementwise_abs($0)"},
     {Op::kMin, "lesser_$T($0, $1)", nullptr, "$T lesser_$T($T a, $T b) { return a < b ? a : b; }\n"},
     {Op::kMax, "greater_$T($0, $1)", nullptr, "$T greater_$T($T a, $T b) { return a > b ? a : b; }\n"},
     {Op::kFloor, "__builtin_elementwise_floor($0)"},
     {Op::kTruncate, "__builtin_elementwise_trunc($0)"},
     {Op::kRoundEven, "__builtin_elementwise_roundeven($0)"},
+    {Op::kHalfToFloat, "half_to_$T($0)", nullptr,
+     "$T half_to_$T(uint$N bits) {\n"
+     "  typedef _Float16 narrow __attribute__((ext_vector_type(sizeof($T) / 4)));\n"
+     "  return __builtin_convertvector(__builtin_astype(__builtin_convertvector(bits, ushort$N), narrow), "
+     "$T);\n"
+     "}\n"},
+    {Op::kFloatToHalf, "float$N_to_half($0)", nullptr,
+     "$T float$N_to_half(float$N x) {\n"
+     "  typedef _Float16 narrow __attribute__((ext_vector_type(sizeof($T) / 4)));\n"
+     "  return __builtin_convertvector(__builtin_astype(__builtin_convertvector(x, narrow), ushort$N), $T);\n"
+     "}\n"},
     {Op::kPermute, "__builtin_shufflevector($0, $1)"},
     {Op::kConvert, "($T)$0", "__builtin_convertvector($0, $T)"},
     {Op::kLoadUnaligned, "*(__global const unaligned_$T*)($M + $0)", nullptr,
@@ -78,7 +89,7 @@ constexpr Row kGlsl[] = {
     {Op::kMultiplyHigh, "multiply_high($0, $1)", nullptr,
      "$T multiply_high($T a, $T b) {\n"
      "  $T high, low;\n"
-     "  umulExtended(a, b, high, low);\n"
+     "  $ImulExtended(a, b, high, low);\n"
      "  return high;\n"
      "}\n"},
     {Op::kAbs, "abs($0)"},

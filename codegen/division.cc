@@ -2,8 +2,6 @@
 
 #include <rung/codegen/float_primitives.h>
 
-#include <cfloat>
-
 namespace rung {
 namespace {
 
@@ -47,7 +45,8 @@ F32 DivideWithIntegers(F32 a, F32 b) {
   const U32 magnitude = Select(exponent < -126, 0, Select(exponent > 127, kExponent, in_range));
 
   // With a zero, an infinity or a NaN on either side, the quotient is `a` times an exact stand-in for 1 / b.
-  const U32 mirrored = Select((b_bits & kFraction) == 0, b_bits ^ kExponent, b_bits);
+  const U32 mirrored = Select((b_bits & kExponent) == 0, (b_bits & kSign) | kExponent,
+                              Select((b_bits & kFraction) == 0, b_bits & kSign, b_bits));
   const F32 special = a * Bitcast<F32>(Select(IsOrdinary(b_bits), (b_bits & kSign) | kOne, mirrored));
   return Select(IsOrdinary(a_bits) && IsOrdinary(b_bits),
                 Bitcast<F32>(magnitude | ((a_bits ^ b_bits) & kSign)), special);
@@ -60,8 +59,9 @@ F32 DivideExact(F32 a, F32 b) {
   a = k.Constant(a);
   b = k.Constant(b);
   if (!k.features().exact_divide) return DivideWithIntegers(a, b);
-  // Tested on the operands, because devices round differently just below FLT_MIN.
-  return Select(Abs(a) < Abs(b) * FLT_MIN, 0.0f, DivideNatively(a, b));
+  if (k.features().flushes_denormals) return DivideNatively(a, b);
+  // Tested on the operands, because a quotient just below the least normal float may round up to it.
+  return Select(Abs(a) * 0x1p126f < Abs(b), 0.0f, DivideNatively(a, b));
 }
 
 F32 DivideApproximate(F32 a, F32 b) {

@@ -20,12 +20,16 @@ Bool IsNan(F32 x) {
 F32 Abs(F32 x) { return Builtin(Op::kAbs, x); }
 
 F32 FlushDenormal(F32 x) {
+  if (x.kernel().features().flushes_denormals) return x;
   const U32 bits = Bitcast<U32>(x);
   return Bitcast<F32>(Select((bits & 0x7f800000) == 0, 0, bits));
 }
 
 F32 Canonical(F32 x) {
-  return Bitcast<F32>(Select(IsNan(x), std::bit_cast<uint32_t>(kNan), Bitcast<U32>(FlushDenormal(x))));
+  Kernel& k = x.kernel();
+  // The zero is an argument, so that no compiler can drop the sum.
+  const F32 number = k.features().flushes_denormals ? x + k.Uniform("opaque_zero", 0.0f) : FlushDenormal(x);
+  return Bitcast<F32>(Select(IsNan(x), std::bit_cast<uint32_t>(kNan), Bitcast<U32>(number)));
 }
 
 F32 Floor(F32 x) { return GuardNan(x, x, Builtin(Op::kFloor, x)); }

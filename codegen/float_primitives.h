@@ -14,8 +14,9 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 Bool IsNan(F32 x);
 F32 Abs(F32 x);
 
-// +0 for a denormal or a zero. Devices differ in whether they flush, so a task calls this on any sum or
-// product that may be denormal and whose size matters.
+// `x`, such that arithmetic and comparisons take a denormal as a zero of either sign. Devices differ in
+// whether they do so anyway, so a task calls this on any sum or product that may be denormal and whose size
+// matters.
 F32 FlushDenormal(F32 x);
 
 // One bit pattern for each value: denormals and -0 become +0, and every NaN becomes 0x7fc00000.

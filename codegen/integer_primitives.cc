@@ -18,6 +18,17 @@ U32 MultiplyHigh(U32 a, U32 b) {
   return a_high * b_high + (middle >> 16) + ((a_low * b_high + (middle & 0xffff)) >> 16);
 }
 
+I32 MultiplyHigh(I32 a, I32 b) {
+  const I32 native(Lanewise(Op::kMultiplyHigh, Scalar::kI32, {a.any(), b.any()}));
+  Kernel& k = native.kernel();
+  if (k.features().native_multiply_high) return native;
+  a = k.Constant(a);
+  b = k.Constant(b);
+  // Read as unsigned, a negative factor is 2^32 too large.
+  return Bitcast<I32>(MultiplyHigh(Bitcast<U32>(a), Bitcast<U32>(b)) - Bitcast<U32>((a >> 31) & b) -
+                      Bitcast<U32>((b >> 31) & a));
+}
+
 I32 AddSaturating(I32 a, I32 b) { return Clamp(a, INT32_MIN - Min(b, 0), INT32_MAX - Max(b, 0)) + b; }
 
 I32 SubtractSaturating(I32 a, I32 b) { return Clamp(a, INT32_MIN + Max(b, 0), INT32_MAX + Min(b, 0)) - b; }

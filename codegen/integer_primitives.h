@@ -8,6 +8,7 @@ namespace rung {
 
 // The upper 32 bits of the 64-bit product.
 U32 MultiplyHigh(U32 a, U32 b);
+I32 MultiplyHigh(I32 a, I32 b);
 
 // The exact result, limited to the range of int32_t. They are cheapest with a `b` of one lane.
 I32 AddSaturating(I32 a, I32 b);

@@ -121,6 +121,18 @@ struct KernelCode {
   std::vector<UniformDecl> uniforms = {{"first_group"}};
   std::vector<Instruction> instructions;
 
+  std::vector<uint32_t> UniformBits() const {
+    std::vector<uint32_t> bits(uniforms.size());
+    for (size_t i = 0; i < bits.size(); ++i) bits[i] = uniforms[i].bits;
+    return bits;
+  }
+
+  int BufferCount() const {
+    int count = 0;
+    for (const MemoryDecl& memory : memories) count += memory.is_buffer() ? 1 : 0;
+    return count;
+  }
+
   // Returns the new instruction's position.
   int Append(Instruction instruction) {
     instructions.push_back(std::move(instruction));

@@ -205,6 +205,8 @@ class Printer {
     const Spelling spelling = Spell(target_, code_, instruction);
     std::vector<std::pair<std::string, std::string>> fields = {
         {"$T", TypeName(target_.language, instruction.type)},
+        {"$U", instruction.type.scalar == Scalar::kU32 ? "u" : ""},
+        {"$I", instruction.type.scalar == Scalar::kU32 ? "u" : "i"},
         {"$N", instruction.type.lanes == 1 ? "" : absl::StrCat(instruction.type.lanes)}};
     if (IsMemoryAccess(instruction.op)) {
       const Type moved = instruction.op == Op::kStore ? At(instruction.operands[1]).type : instruction.type;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <string>
 
 namespace rung {
 
@@ -13,6 +13,8 @@ struct Features {
   bool keeps_nan = false;
   // The `/` operator is correctly rounded.
   bool exact_divide = false;
+  // OpenCL: arithmetic and comparisons take denormal operands as zero, and flush denormal results.
+  bool flushes_denormals = false;
   // The built-in float16 conversions round to nearest even and keep float16 denormals.
   bool native_half = false;
   bool native_multiply_high = false;
@@ -23,6 +25,19 @@ struct Features {
 
   bool operator==(const Features&) const = default;
 };
+
+// Those that others build on come first.
+inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins, &Features::keeps_nan,
+                                                   &Features::exact_divide,   &Features::flushes_denormals,
+                                                   &Features::native_half,    &Features::native_multiply_high,
+                                                   &Features::narrow_vectors};
+
+// A 0 or a 1 for each of kAllFeatures.
+inline std::string ToText(const Features& features) {
+  std::string text;
+  for (bool Features::*const feature : kAllFeatures) text += features.*feature ? '1' : '0';
+  return text;
+}
 
 // The defaults are the least that Vulkan 1.1 promises.
 struct KernelLimits {

@@ -37,9 +37,8 @@ absl::Status PackArguments(const DeviceInfo& device, Plan::Step& step, Plan& pla
     return OverLimit("kernel ", step.code.name, " has too many outputs for the device");
   inputs.resize(surplus);
 
-  std::vector<uint32_t> contents;
-  for (size_t i = kept_uniforms; i < step.code.uniforms.size(); ++i)
-    contents.push_back(step.code.uniforms[i].bits);
+  std::vector<uint32_t> contents = step.code.UniformBits();
+  contents.erase(contents.begin(), contents.begin() + kept_uniforms);
   const size_t first_offset = contents.size();
   contents.resize(first_offset + inputs.size());
   int64_t bytes = 4 * std::ssize(contents);

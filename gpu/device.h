@@ -31,8 +31,8 @@ struct ProgramSource {
   int bindings = 0;
   int uniforms = 0;
   int group_size = 1;
-  // Whether `text` relies on a correctly rounded `/`.
-  bool exact_divide = false;
+  // Those that `text` relies on, some of which a compiler must be asked for.
+  Features features;
 };
 
 class Program {

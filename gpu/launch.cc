@@ -10,7 +10,7 @@ namespace {
 
 Launch DefaultStreamingLaunch(const DeviceInfo& device, int element_bits) {
   // A CPU runs a group as a loop on one core, so it wants its widest vectors and few, long groups.
-  if (device.is_software() && device.target.language == Language::kOpenCl) return {256, 16, 1, false};
+  if (device.is_software() && device.target.language == Language::kOpenCl) return {64, 16, 8, false};
   // On a GPU neighbours read neighbouring 16 bytes. Desktop memory needs a second load in flight; phones
   // have fewer registers.
   const int lanes = 128 / element_bits;

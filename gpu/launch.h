@@ -15,7 +15,8 @@ struct Launch {
   int lanes = 1;
   // Vectors for each invocation.
   int repeats = 1;
-  // Whether the invocations of a group share a reduction through shared memory, or each does one alone.
+  // Whether neighbouring invocations work together, as suits a GPU: they take adjacent vectors, and share a
+  // reduction. Otherwise each has a stretch of memory to itself.
   bool cooperative = true;
 
   std::string ToString() const;

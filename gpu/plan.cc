@@ -15,8 +15,7 @@ BufferRef Plan::AddConstant(std::vector<uint32_t> words) {
 
 absl::Status Plan::AddStep(Kernel& kernel, std::vector<BufferRef> bindings, int64_t invocations) {
   RUNG_ASSIGN_OR_RETURN(KernelCode code, kernel.Finish());
-  const int64_t declared =
-      std::count_if(code.memories.begin(), code.memories.end(), [](auto& m) { return m.is_buffer(); });
+  const int declared = code.BufferCount();
   if (declared != std::ssize(bindings)) {
     return Invalid("kernel ", code.name, " declares ", declared, " buffers and is given ", bindings.size());
   }

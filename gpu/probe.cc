@@ -19,15 +19,14 @@ namespace {
 constexpr int kLanes = 4;
 constexpr int kSamples = 1024;
 
-constexpr bool Features::*kFeatures[] = {&Features::keeps_nan,      &Features::exact_divide,
-                                         &Features::native_half,    &Features::native_multiply_high,
-                                         &Features::narrow_vectors, &Features::clang_builtins};
-
 uint32_t BitsOf(float x) { return std::bit_cast<uint32_t>(x); }
-uint32_t CanonicalBits(float x) {
-  return std::isnan(x) ? BitsOf(kNan) : std::fabs(x) < FLT_MIN ? 0 : BitsOf(x);
-}
+float Flushed(float x) { return std::fabs(x) < FLT_MIN ? 0 : x; }
+uint32_t CanonicalBits(float x) { return BitsOf(std::isnan(x) ? kNan : Flushed(x)); }
 U32 CanonicalBits(F32 x) { return Bitcast<U32>(Canonical(x)); }
+
+// Keeps products away from the edge of underflow, where devices may differ.
+float Tame(float x) { return std::fabs(x) < 0x1p-60f ? 0 : x; }
+F32 Tame(F32 x) { return Select(Abs(x) < 0x1p-60f, 0.0f, x); }
 
 struct Trial {
   const char* subject;
@@ -43,11 +42,17 @@ struct Trial {
   }
 
 constexpr std::array kTrials = {
-    RUNG_FLOAT_TRIAL("a sum rounded to nearest", a + b, a + b),
-    RUNG_FLOAT_TRIAL("a product rounded to nearest", (a * b), (a * b)),
-    RUNG_FLOAT_TRIAL("a product and a sum rounded one by one", (a * b) + a, (a * b) + a),
-    RUNG_FLOAT_TRIAL("an exact division", DivideExact(a, b), a / b),
-    RUNG_FLOAT_TRIAL("rounding down", Floor(a), std::floor(a)),
+    RUNG_FLOAT_TRIAL("a sum rounded to nearest", FlushDenormal(a) + FlushDenormal(b),
+                     Flushed(a) + Flushed(b)),
+    RUNG_FLOAT_TRIAL("a product and a sum rounded one by one", Tame(a) * Tame(b) + Tame(a),
+                     Tame(a) * Tame(b) + Tame(a)),
+    RUNG_FLOAT_TRIAL("flushing a difference", FlushDenormal(FlushDenormal(a) - FLT_MIN) * 0x1p126f,
+                     Flushed(Flushed(a) - FLT_MIN) * 0x1p126f),
+    RUNG_FLOAT_TRIAL("comparing a denormal", Select(FlushDenormal(a) > 0.0f, b, 1.0f),
+                     Flushed(a) > 0 ? b : 1),
+    RUNG_FLOAT_TRIAL("an exact division", DivideExact(FlushDenormal(a), Canonical(b)),
+                     std::fabs(Flushed(a)) * 0x1p126f < std::fabs(Flushed(b)) ? 0 : Flushed(a) / Flushed(b)),
+    RUNG_FLOAT_TRIAL("rounding down", Floor(FlushDenormal(a)), std::floor(Flushed(a))),
     RUNG_FLOAT_TRIAL("rounding ties to even", RoundHalfEven(a), std::nearbyint(a)),
     RUNG_FLOAT_TRIAL("rounding ties away from zero", RoundHalfAway(a), std::round(a)),
     RUNG_FLOAT_TRIAL("a clamp that keeps NaN", ClampKeepingNan(a, -2.0f, 3.0f),
@@ -67,6 +72,11 @@ constexpr std::array kTrials = {
     Trial{"the high half of a product",
           [](F32 a, F32 b) { return MultiplyHigh(Bitcast<U32>(a), Bitcast<U32>(b)); },
           [](float a, float b) -> uint32_t { return uint64_t{BitsOf(a)} * BitsOf(b) >> 32; }},
+    Trial{"the high half of a signed product",
+          [](F32 a, F32 b) { return Bitcast<U32>(MultiplyHigh(Bitcast<I32>(a), Bitcast<I32>(b))); },
+          [](float a, float b) -> uint32_t {
+            return int64_t{std::bit_cast<int32_t>(a)} * std::bit_cast<int32_t>(b) >> 32;
+          }},
     Trial{"packing bytes",
           [](F32 a, F32) { return Pack(Bitcast<U32>(UnpackSigned(Bitcast<U32>(a), 8) >> 8), 8); },
           [](float a, float) { return (BitsOf(a) >> 7 & 0x01010101) * 0xff; }},
@@ -74,9 +84,10 @@ constexpr std::array kTrials = {
 
 // The first operands, then the second: every pair of edge values, then random ones far from underflow.
 std::vector<float> Operands() {
-  constexpr std::array kEdges = {0.0f,     1.0f,       0.5f,       -2.5f,   0.49999997f, 0x1.000002p0f,
-                                 0x1p-24f, 0x1.8p-24f, 0x1p-25f,   2049.0f, 0x1.006p0f,  8388609.0f,
-                                 65520.0f, kInfinity,  -kInfinity, kNan};
+  constexpr std::array kEdges = {0.0f,          1.0f,       0.5f,       -2.5f,      0.49999997f,
+                                 0x1.000002p0f, 0x1p-24f,   0x1.8p-24f, 0x1p-25f,   2049.0f,
+                                 0x1.006p0f,    8388609.0f, 65520.0f,   kInfinity,  -kInfinity,
+                                 kNan,          2.0f,       0x1p-130f,  -0x1p-127f, 0x1.fffffep-126f};
   std::vector<float> operands(2 * kSamples);
   std::mt19937 random(1);
   for (float& x : operands) {
@@ -116,7 +127,7 @@ absl::Status RunTrials(Device& device, ProgramCache& programs, const Features& f
   RUNG_RETURN_IF_ERROR(device.Write(*input.buffer, 0, std::as_bytes(std::span(operands))));
   const auto groups = static_cast<uint32_t>(kSamples / kLanes / code.group_size);
   RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording,
-                        device.Record({{program, {input, output}, {0}, groups}}));
+                        device.Record({{program, {input, output}, code.UniformBits(), groups}}));
   RUNG_RETURN_IF_ERROR(recording->Run());
   RUNG_RETURN_IF_ERROR(device.Read(*output.buffer, 0, std::as_writable_bytes(std::span(results))));
 
@@ -137,7 +148,7 @@ absl::StatusOr<Features> FindWorkingFeatures(Device& device, ProgramCache& progr
   if (RunTrials(device, programs, claimed).ok()) return claimed;
   Features working;
   RUNG_RETURN_IF_ERROR(RunTrials(device, programs, working));
-  for (bool Features::*const feature : kFeatures) {
+  for (bool Features::*const feature : kAllFeatures) {
     working.*feature = claimed.*feature;
     if (working.*feature) working.*feature = RunTrials(device, programs, working).ok();
   }
@@ -149,17 +160,15 @@ absl::StatusOr<Features> FindWorkingFeatures(Device& device, ProgramCache& progr
 absl::StatusOr<Features> ProbeFeatures(Device& device, ProgramCache& programs) {
   const Target& target = device.info().target;
   RUNG_ASSIGN_OR_RETURN(const KernelCode code, BuildKernel(target));
-  const std::string key = "verdict\n" + Print(code, target);
+  const std::string key = absl::StrCat("verdict ", ToText(target.features), "\n", Print(code, target));
   Features features;
-  std::string verdict = programs.LoadNote(key).value_or("");
-  if (verdict.size() == std::size(kFeatures)) {
-    for (size_t i = 0; i < verdict.size(); ++i) features.*kFeatures[i] = verdict[i] == '1';
+  const std::string verdict = programs.LoadNote(key).value_or("");
+  if (verdict.size() == std::size(kAllFeatures)) {
+    for (size_t i = 0; i < verdict.size(); ++i) features.*kAllFeatures[i] = verdict[i] == '1';
     return features;
   }
   RUNG_ASSIGN_OR_RETURN(features, FindWorkingFeatures(device, programs));
-  verdict.clear();
-  for (bool Features::*const feature : kFeatures) verdict += features.*feature ? '1' : '0';
-  programs.StoreNote(key, verdict);
+  programs.StoreNote(key, ToText(features));
   return features;
 }
 

@@ -2,21 +2,16 @@
 
 #include <rung/codegen/printer.h>
 
-#include <algorithm>
-
 namespace rung {
 
 absl::StatusOr<std::shared_ptr<Program>> ProgramCache::Get(const KernelCode& code, const Target& target) {
-  const ProgramSource source = {
-      .name = code.name,
-      .text = Print(code, target),
-      .bindings = static_cast<int>(
-          std::count_if(code.memories.begin(), code.memories.end(), [](auto& m) { return m.is_buffer(); })),
-      .uniforms = static_cast<int>(code.uniforms.size()),
-      .group_size = code.group_size,
-      .exact_divide = target.features.exact_divide};
-  const std::string key =
-      absl::StrCat(source.bindings, source.exact_divide ? " exact\n" : " loose\n", source.text);
+  const ProgramSource source = {.name = code.name,
+                                .text = Print(code, target),
+                                .bindings = code.BufferCount(),
+                                .uniforms = static_cast<int>(code.uniforms.size()),
+                                .group_size = code.group_size,
+                                .features = target.features};
+  const std::string key = absl::StrCat(source.bindings, " ", ToText(source.features), "\n", source.text);
   if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
 
   if (const std::optional<std::string> serialized = LoadNote(key)) {

@@ -146,7 +146,7 @@ absl::StatusOr<std::vector<Dispatch>> Runtime::Bind(const GPUOperation& operatio
       // An empty tensor is bound as the one word that it was given, and never read.
       dispatch.bindings.push_back({whole.buffer, whole.offset + ref.offset, std::max<int64_t>(ref.bytes, 4)});
     }
-    for (const UniformDecl& uniform : step.code.uniforms) dispatch.uniforms.push_back(uniform.bits);
+    dispatch.uniforms = step.code.UniformBits();
     for (int64_t first = 0; first < step.groups; first += info_.max_groups) {
       dispatch.uniforms[0] = first;
       dispatch.groups = std::min(step.groups - first, info_.max_groups);

@@ -13,19 +13,40 @@ namespace {
 // Columns are not repeated beyond this just to align them: they would fall out of the cache.
 constexpr int64_t kLongestRepeatedColumn = 1 << 17;
 
-HostWord ReadSource(const HostTensor& source, int64_t channel) {
-  const int64_t index = source.size() == 1 ? 0 : channel;
-  return IsFloat(source.type()) ? HostWord(FlushDenormal(source.GetFloat(index)))
-                                : HostWord(source.GetInt(index));
+bool IsKnownToHost(const OperationDef& definition, const ChannelParameters& parameters) {
+  const auto is_constant = [&](int source) { return definition.inputs[source].constant.has_value(); };
+  return !parameters.from_data_range &&
+         std::all_of(parameters.sources.begin(), parameters.sources.end(), is_constant);
+}
+
+HostWords ReadSources(const OperationDef& definition, const ChannelParameters& parameters, int64_t channel) {
+  HostWords words;
+  words.reserve(parameters.sources.size());
+  for (const int input : parameters.sources) {
+    const HostTensor& source = *definition.inputs[input].constant;
+    const int64_t index = source.size() == 1 ? 0 : channel;
+    words.push_back(IsFloat(source.type()) ? HostWord(FlushDenormal(source.GetFloat(index)))
+                                           : source.GetInt(index));
+  }
+  return words;
 }
 
 KernelWord ReadSource(Kernel& k, const std::string& name, const TensorDef& source, U32 channel) {
   const U32 index = source.shape.elements() == 1 ? k.Constant(U32(0)) : channel;
   const AnyValue value = LoadElement(k.Input(name), source.type, index);
-  return IsFloat(source.type) ? KernelWord(FlushDenormal(F32(value))) : KernelWord(I32(value));
+  return IsFloat(source.type) ? KernelWord(Canonical(F32(value))) : KernelWord(I32(value));
 }
 
 }  // namespace
+
+bool HoldsForAllChannels(const OperationDef& definition, const ChannelParameters& parameters,
+                         const std::function<bool(const HostWords&)>& test) {
+  bool holds = IsKnownToHost(definition, parameters);
+  const int64_t channels = definition.inputs[0].shape.SplitAt(parameters.axis).channels;
+  for (int64_t channel = 0; holds && channel < channels; ++channel)
+    holds = test(ReadSources(definition, parameters, channel));
+  return holds;
+}
 
 ParameterTable::ParameterTable(const AxisSplit& split, std::vector<std::string> names,
                                const DeviceInfo& device, int lanes)
@@ -64,9 +85,7 @@ absl::StatusOr<ParameterTable> ParameterTable::Create(const OperationDef& defini
     return OverLimit("the parameters of ", table.split_.channels, " channels are over the device's limit of ",
                      device.max_binding_bytes, " bytes for one buffer");
   }
-  const auto is_constant = [&](int source) { return definition.inputs[source].constant.has_value(); };
-  if (!parameters.from_data_range &&
-      std::all_of(parameters.sources.begin(), parameters.sources.end(), is_constant)) {
+  if (IsKnownToHost(definition, parameters)) {
     table.FillOnHost(definition, parameters, plan);
   } else {
     RUNG_RETURN_IF_ERROR(table.FillOnDevice(definition, parameters, device, launch, plan));
@@ -77,11 +96,7 @@ absl::StatusOr<ParameterTable> ParameterTable::Create(const OperationDef& defini
 void ParameterTable::FillOnHost(const OperationDef& definition, const ChannelParameters& parameters,
                                 Plan& plan) {
   const auto derive = [&](int64_t channel) {
-    HostWords sources;
-    sources.reserve(parameters.sources.size());
-    for (const int source : parameters.sources)
-      sources.push_back(ReadSource(*definition.inputs[source].constant, channel));
-    return parameters.on_host(sources);
+    return parameters.on_host(ReadSources(definition, parameters, channel));
   };
   if (access_ == Access::kOnlyChannel) {
     uniforms_ = derive(0);
@@ -117,7 +132,7 @@ absl::Status ParameterTable::FillOnDevice(const OperationDef& definition, const 
     KernelWords sources;
     if (ranges) {
       const auto [least, greatest] = FinishRange(k, *ranges, channel);
-      sources = {FlushDenormal(least), FlushDenormal(greatest)};
+      sources = {Canonical(least), Canonical(greatest)};
       bindings.push_back(ranges->buffer);
     }
     for (const int source : parameters.sources) {
@@ -146,7 +161,8 @@ std::function<U32(U32)> ParameterTable::Locate(Kernel& k, const Memory& table, U
   const Divisor inner(k, "inner", split_.inner);
   const U32 run = inner.Quotient(position);
   const U32 first = period.Remainder(run);
-  if (access_ == Access::kOneChannel) return [=](U32 column) { return table.Load(column + first); };
+  if (access_ == Access::kOneChannel || lanes == 1)
+    return [=](U32 column) { return table.Load(column + first); };
   const U32 in_run = position - run * inner.value() + k.Ramp(lanes);
   if (access_ == Access::kTwoChannels) {
     const Bool in_first = in_run < inner.value();

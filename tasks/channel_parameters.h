@@ -52,6 +52,10 @@ struct ChannelParameters {
   std::function<KernelWords(Kernel&, const KernelWords&)> on_device;
 };
 
+// Whether the host knows every channel's sources, and `test` is true of them all.
+bool HoldsForAllChannels(const OperationDef& definition, const ChannelParameters& parameters,
+                         const std::function<bool(const HostWords&)>& test);
+
 // Where a plan keeps those parameters: in uniforms if the host knows them and there is one channel, else in
 // a buffer with one column for each name. A column goes on past the last channel, from the first again, so
 // that a vector's channels are always adjacent.
@@ -64,8 +68,7 @@ class ParameterTable {
 
   const std::optional<BufferRef>& buffer() const { return buffer_; }
 
-  // If vectors this many apart have the same parameters and differing lanes, that distance; otherwise 0.
-  int64_t vector_period() const { return access_ == Access::kAligned ? period_ / lanes_ : 0; }
+  const AxisSplit& split() const { return split_; }
 
   // The parameters of `lanes` elements from `position`, a multiple of `lanes`, which is at most the launch's.
   // `table` is bound to buffer(), if there is one.

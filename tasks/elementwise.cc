@@ -13,6 +13,38 @@ int ElementsPerUnit(DataType input, DataType output) {
   return std::max(ElementsPerWord(input), ElementsPerWord(output));
 }
 
+// Why an invocation's vectors have the same parameters, so that it looks them up once.
+enum class Sharing {
+  kNone,
+  kOnlyChannel,
+  // They are whole rows apart.
+  kAcrossRows,
+  // They nearly always lie in one run of a channel. Where they do not, they are taken one by one.
+  kWithinRun,
+};
+
+// An invocation takes Launch::repeats vectors, `stride` apart.
+struct Walk {
+  Sharing sharing;
+  int64_t stride;
+};
+
+Walk ChooseWalk(const AxisSplit& split, const Launch& launch) {
+  const int64_t stride = launch.cooperative ? launch.group_size : 1;
+  if (split.channels == 1) return {Sharing::kOnlyChannel, stride};
+  if (launch.repeats == 1) return {Sharing::kNone, stride};
+  const int64_t runs_in_reach = split.inner / (stride * launch.repeats * launch.lanes);
+  if (runs_in_reach >= 8) return {Sharing::kWithinRun, stride};
+  // Rows that start on 128-byte boundaries suit a GPU best.
+  for (const int64_t multiple : {launch.cooperative ? 8 : 1, 1}) {
+    const int64_t row = std::lcm(split.channels * split.inner, launch.lanes * multiple) / launch.lanes;
+    const int64_t rows = RoundUp(stride, row);
+    if (rows * launch.repeats * launch.lanes <= split.outer * split.channels * split.inner)
+      return {Sharing::kAcrossRows, rows};
+  }
+  return {runs_in_reach >= 2 ? Sharing::kWithinRun : Sharing::kNone, stride};
+}
+
 // The kernel for elements [start, start + count) of the tensor, which are all that it has bound.
 class ElementwiseKernel {
  public:
@@ -31,71 +63,91 @@ class ElementwiseKernel {
 
   absl::Status AddTo(Plan& plan, std::vector<BufferRef> bindings) {
     if (table_.buffer()) bindings.push_back(*table_.buffer());
-    const int64_t invocations = MapVectors();
-    MapRemainder();
-    return plan.AddStep(k_, std::move(bindings), std::max<int64_t>(invocations, launch_.lanes));
+    const Walk walk = ChooseWalk(table_.split(), launch_);
+    const auto [first, stride] = FirstVectorAndStride(walk);
+    const U32 last = first + stride * (launch_.repeats - 1);
+    const U32 whole_vectors = k_.Size("vectors", count_ / launch_.lanes);
+    Bool is_regular = last < whole_vectors;
+    if (walk.sharing == Sharing::kWithinRun) {
+      const Divisor inner(k_, "inner", table_.split().inner);
+      is_regular = is_regular &&
+                   inner.Remainder(PositionOf(first)) + (last - first + 1) * launch_.lanes <= inner.value();
+    }
+    k_.If(
+        is_regular, [&, first = first, stride = stride] { MapUnrolled(walk.sharing, first, stride); },
+        [&, first = first, stride = stride] {
+          if (launch_.repeats > 1) MapOneByOne(walk.sharing, first, Min(last + 1, whole_vectors), stride);
+          // The last, partial vector falls to the invocation that would have had it whole.
+          const U32 distance = whole_vectors - first;
+          k_.If(first <= whole_vectors && whole_vectors <= last && distance / stride * stride == distance,
+                [&] { MapRemainder(); });
+        });
+    const int64_t blocks = CeilDiv(CeilDiv(count_, launch_.lanes), walk.stride * launch_.repeats);
+    return plan.AddStep(k_, std::move(bindings), blocks * walk.stride);
   }
 
  private:
-  // Each invocation takes `repeats` vectors, `stride` apart, so that neighbours always touch neighbouring
-  // memory. Returns how many invocations that needs.
-  int64_t MapVectors() {
-    const int64_t vectors = count_ / launch_.lanes;
-    // With a stride of whole rows, one look-up of the parameters serves all of an invocation's vectors.
-    const bool shares_parameters = launch_.repeats > 1 && table_.vector_period() > 0;
-    const int64_t stride = shares_parameters
-                               ? RoundUp(launch_.group_size, std::lcm<int64_t>(table_.vector_period(), 8))
-                               : launch_.group_size;
-    U32 first = k_.GroupIndex() * (launch_.group_size * launch_.repeats) + k_.LocalIndex();
-    U32 step = k_.Constant(U32(launch_.group_size));
-    if (shares_parameters) {
-      const Divisor block(k_, "stride", stride);
-      step = block.value();
-      first = k_.GlobalIndex() + block.Quotient(k_.GlobalIndex()) * step * (launch_.repeats - 1);
-    }
-    const U32 end = k_.Size("vectors", vectors);
-    k_.If(first < end, [&] {
-      std::vector<U32> indices(launch_.repeats, first);
-      std::vector<AnyValue> elements(launch_.repeats);
-      // All loads start before the first store. One past the end reads the last vector again, and is dropped.
-      for (int i = 0; i < launch_.repeats; ++i) {
-        if (i > 0) indices[i] = Min(first + step * i, end - 1);
-        elements[i] = LoadVector(input_, input_type_, indices[i], launch_.lanes);
-      }
-      KernelWords values;
-      for (int i = 0; i < launch_.repeats; ++i) {
-        if (i == 0 || !shares_parameters)
-          values = table_.LookUp(k_, parameters_, start_ + indices[i] * launch_.lanes, launch_.lanes);
-        const U32 words = ToWords(function_(k_, elements[i], values), function_.output_type);
-        if (i == 0) output_.Store(first, words);
-        if (i > 0) k_.If(first + step * i < end, [&] { output_.Store(indices[i], words); });
-      }
-    });
-    return CeilDiv(vectors, stride * launch_.repeats) * stride;
+  // A block of stride * repeats vectors goes to `stride` invocations.
+  std::pair<U32, U32> FirstVectorAndStride(const Walk& walk) {
+    const U32 invocation = k_.GlobalIndex();
+    const bool varies = walk.sharing == Sharing::kAcrossRows;
+    const U32 stride = varies ? k_.Size("stride", walk.stride) : k_.Constant(U32(walk.stride));
+    const U32 block =
+        varies ? Divisor(k_, "stride", walk.stride).Quotient(invocation) : invocation / walk.stride;
+    return {launch_.repeats == 1 ? invocation : invocation + block * stride * (launch_.repeats - 1), stride};
   }
 
-  // The elements after the last whole vector go to the first invocations, a unit each, word by word.
+  U32 PositionOf(U32 vector) const { return start_ + vector * launch_.lanes; }
+  KernelWords ParametersOf(U32 vector) {
+    return table_.LookUp(k_, parameters_, PositionOf(vector), launch_.lanes);
+  }
+  AnyValue Load(U32 vector) const { return LoadVector(input_, input_type_, vector, launch_.lanes); }
+  U32 Apply(const AnyValue& x, const KernelWords& values) {
+    return ToWords(function_(k_, x, values), function_.output_type);
+  }
+
+  void MapUnrolled(Sharing sharing, U32 first, U32 stride) {
+    const auto vector = [&](int i) { return i == 0 ? first : first + stride * i; };
+    KernelWords values;
+    if (sharing != Sharing::kNone)
+      values = table_.LookUp(k_, parameters_, PositionOf(first),
+                             sharing == Sharing::kAcrossRows ? launch_.lanes : 1);
+    // A GPU hides its latency by starting all loads first. A CPU's prefetcher prefers an even flow.
+    const int batch = launch_.cooperative ? launch_.repeats : 1;
+    std::vector<U32> results(launch_.repeats);
+    for (int done = 0; done < launch_.repeats; done += batch) {
+      for (int i = done; i < done + batch; ++i)
+        results[i] = Apply(Load(vector(i)), sharing == Sharing::kNone ? ParametersOf(vector(i)) : values);
+      for (int i = done; i < done + batch; ++i) output_.Store(vector(i), results[i]);
+    }
+  }
+
+  void MapOneByOne(Sharing sharing, U32 first, U32 end, U32 stride) {
+    const KernelWords shared = sharing == Sharing::kAcrossRows ? ParametersOf(first) : KernelWords();
+    k_.For(first, end, stride, [&](U32 vector) {
+      output_.Store(vector, Apply(Load(vector), shared.empty() ? ParametersOf(vector) : shared));
+    });
+  }
+
+  // The elements after the last whole vector, a unit at a time and word by word.
   void MapRemainder() {
     const int lanes = ElementsPerUnit(input_type_, function_.output_type);
-    if (launch_.lanes == 1) return;
-    const U32 unit = k_.GlobalIndex();
-    k_.If(unit < k_.Size("last_units", CeilDiv(count_ % launch_.lanes, lanes)), [&] {
-      const U32 first = k_.Size("vectors", count_ / launch_.lanes) * launch_.lanes + unit * lanes;
-      const U32 count = k_.Size("elements", count_);
-      const int per_input_word = ElementsPerWord(input_type_);
+    const int per_input_word = ElementsPerWord(input_type_);
+    const int per_output_word = ElementsPerWord(function_.output_type);
+    const U32 count = k_.Size("elements", count_);
+    k_.For(count / launch_.lanes * launch_.lanes, count, lanes, [&](U32 first) {
       const U32 input = Generate(lanes / per_input_word, [&](int word) {
         return input_.Load((word == 0 ? first : Min(first + word * per_input_word, count - 1)) /
                            per_input_word);
       });
-      const KernelWords values = table_.LookUp(k_, parameters_, start_ + first, lanes);
-      AnyValue result = function_(k_, ToElements(input, input_type_), values);
+      AnyValue result = function_(k_, ToElements(input, input_type_),
+                                  table_.LookUp(k_, parameters_, start_ + first, lanes));
       if (lanes > 1) {
         const Bool exists = first + k_.Ramp(lanes) < count;
         result = IsFloat(function_.output_type) ? Select(exists, F32(result), 0.0f).any()
                                                 : Select(exists, I32(result), 0).any();
       }
       const U32 words = ToWords(result, function_.output_type);
-      const int per_output_word = ElementsPerWord(function_.output_type);
       output_.Store(first / per_output_word, words[0]);
       for (int word = 1; word < words.lanes(); ++word) {
         const U32 position = first + word * per_output_word;

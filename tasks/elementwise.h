@@ -16,8 +16,8 @@ struct ElementFunction {
   std::string name;
   DataType output_type = DataType::kFloat32;
   ChannelParameters parameters;
-  // Takes and returns an F32 for a float type and an I32 for an integer type. It never sees a denormal. It
-  // may be called several times in a kernel, with different numbers of lanes.
+  // Takes and returns an F32 for a float type and an I32 for an integer type. Its argument has come through
+  // FlushDenormal. It may be called several times in a kernel, with different numbers of lanes.
   std::function<AnyValue(Kernel&, const AnyValue& x, const KernelWords& parameters)> body;
 
   // `body`, with a float argument flushed and a float result made canonical.

@@ -42,7 +42,7 @@ absl::StatusOr<GPUOperation> CreateFakeQuant(const OperationDef& definition, Cha
     const F32 max = nudged[1].AsFloat();
     const F32 scale = nudged[2].AsFloat();
     // A range of one point takes NaN there too.
-    const F32 shifted = FlushDenormal(Select(min == max, min, ClampKeepingNan(F32(x), min, max)) - min);
+    const F32 shifted = Select(min == max, 0.0f, FlushDenormal(ClampKeepingNan(F32(x), min, max) - min));
     const F32 steps =
         scaling == Scaling::kDivide ? DivideExact(shifted, scale) : shifted * nudged[3].AsFloat();
     return (RoundHalfUp(steps - nudged[4].AsFloat()) * scale).any();

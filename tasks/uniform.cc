@@ -21,10 +21,14 @@ absl::Status CheckDeclaredType(std::optional<DataType> declared, const TensorDef
   return Invalid("Tin is ", NameOf(*declared), ", but the input is ", NameOf(input.type));
 }
 
-bool AreSmall(const Operand& zero_points, int32_t limit) {
+I32 ClampTo(Kernel& k, I32 value, Bounds bounds) {
+  return Clamp(value, k.Uniform("low", bounds.low), k.Uniform("high", bounds.high));
+}
+
+bool AreSmall(const Operand& zero_points) {
   if (!zero_points.constant) return false;
   for (int64_t i = 0, count = zero_points.shape.elements(); i < count; ++i) {
-    if (std::abs(int64_t{zero_points.constant->GetInt(i)}) > limit) return false;
+    if (!IsSmall(zero_points.constant->GetInt(i))) return false;
   }
   return true;
 }

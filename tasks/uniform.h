@@ -22,9 +22,12 @@ absl::StatusOr<Bounds> OutputBounds(DataType type, std::optional<int32_t> low, s
 
 absl::Status CheckDeclaredType(std::optional<DataType> declared, const TensorDef& input);
 
-// Whether the host knows that no zero point is above `limit` in size. Usual ones are small, and then kernels
-// need no care for overflow.
-bool AreSmall(const Operand& zero_points, int32_t limit);
+I32 ClampTo(Kernel& k, I32 value, Bounds bounds);
+
+// Usual zero points are small, and then kernels need no care for overflow.
+inline bool IsSmall(int32_t zero_point) { return zero_point >= -(1 << 16) && zero_point <= 1 << 16; }
+// Whether the host knows that of all of them.
+bool AreSmall(const Operand& zero_points);
 
 // Whether a scale that only the device sees is positive and finite. Denormals have been flushed.
 Bool IsValidScale(F32 scale);

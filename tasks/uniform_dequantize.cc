@@ -22,7 +22,7 @@ absl::StatusOr<GPUOperation> CreateUniformDequantize(const OperationDef& definit
   RUNG_RETURN_IF_ERROR(CheckScales("scales", definition.inputs[1]));
   if (!IsFloat(attr.Tout)) return Invalid("Tout is ", NameOf(attr.Tout), "; it must be float or half");
   const DataType type = definition.inputs[0].type;
-  const bool is_small = AreSmall(definition.inputs[2], 1 << 16);
+  const bool is_small = AreSmall(definition.inputs[2]);
 
   ChannelParameters parameters = {
       .axis = attr.quantization_axis, .sources = {1, 2}, .names = {"scale", "zero_point"}};

@@ -43,7 +43,7 @@ absl::StatusOr<GPUOperation> CreateUniformQuantize(const OperationDef& definitio
   RUNG_RETURN_IF_ERROR(CheckScales("scales", definition.inputs[1]));
   RUNG_ASSIGN_OR_RETURN(const Bounds bounds, BoundsOf(attr));
   const bool divides = attr.scale_mode == ScaleMode::kDivide;
-  const bool all_small = attr.Tout != DataType::kInt32 && AreSmall(definition.inputs[2], 1 << 16);
+  const bool all_small = attr.Tout != DataType::kInt32 && AreSmall(definition.inputs[2]);
 
   ChannelParameters parameters = {.axis = attr.quantization_axis,
                                   .sources = {1, 2},

@@ -166,8 +166,11 @@ class ClDevice final : public Device {
   absl::StatusOr<std::shared_ptr<Program>> Compile(const ProgramSource& source,
                                                    const std::string& serialized) override {
     RUNG_ASSIGN_OR_RETURN(Owned<cl_program> handle, CreateProgram(source.text, serialized));
-    const char* options = source.exact_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
-    if (const cl_int code = api_.BuildProgram(handle.get(), 1, &context_->device, options, nullptr, nullptr);
+    const std::string options =
+        absl::StrCat("-w", source.features.exact_divide ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+                     source.features.flushes_denormals ? " -cl-denorms-are-zero" : "");
+    if (const cl_int code =
+            api_.BuildProgram(handle.get(), 1, &context_->device, options.c_str(), nullptr, nullptr);
         code != CL_SUCCESS) {
       return absl::InternalError(absl::StrCat(
           "kernel ", source.name, " did not compile (OpenCL error ", code, "):\n",

@@ -60,6 +60,7 @@ DeviceInfo Describe(const DeviceQuery& device, const std::string& platform) {
           .target = {.language = Language::kOpenCl,
                      .features = {.keeps_nan = (floats & CL_FP_INF_NAN) != 0,
                                   .exact_divide = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+                                  .flushes_denormals = true,
                                   .native_half = true,
                                   .native_multiply_high = true,
                                   .narrow_vectors = true,
