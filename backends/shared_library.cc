@@ -13,6 +13,8 @@ absl::StatusOr<SharedLibrary> SharedLibrary::Open(std::initializer_list<const ch
   return absl::UnavailableError(absl::StrCat("no loader is installed (", reasons, ")"));
 }
 
+SharedLibrary SharedLibrary::AlreadyLoaded() { return SharedLibrary(RTLD_NEXT); }
+
 void* SharedLibrary::Address(const char* name) const { return dlsym(handle_, name); }
 
 }  // namespace rung

@@ -12,6 +12,11 @@ class SharedLibrary {
   // Opens the first of `names` that loads. The error says why each one did not.
   static absl::StatusOr<SharedLibrary> Open(std::initializer_list<const char*> names);
 
+  // The libraries that the dynamic linker loaded with the program.
+  static SharedLibrary AlreadyLoaded();
+
+  bool Has(const char* name) const { return Address(name) != nullptr; }
+
   template <typename Function>
   absl::Status Find(const char* name, Function*& function) const {
     function = reinterpret_cast<Function*>(Address(name));

@@ -17,11 +17,21 @@ struct Row {
 };
 
 constexpr Row kCommon[] = {
-    {Op::kAdd, "$0 + $1"},        {Op::kSubtract, "$0 - $1"},    {Op::kMultiply, "$0 * $1"},
-    {Op::kDivide, "$0 / $1"},     {Op::kNegate, "-$0"},          {Op::kMin, "min($0, $1)"},
-    {Op::kMax, "max($0, $1)"},    {Op::kFloor, "floor($0)"},     {Op::kTruncate, "trunc($0)"},
-    {Op::kAnd, "$0 & $1"},        {Op::kOr, "$0 | $1"},          {Op::kXor, "$0 ^ $1"},
-    {Op::kShiftLeft, "$0 << $1"}, {Op::kShiftRight, "$0 >> $1"},
+    {Op::kAdd, "$0 + $1"},
+    {Op::kSubtract, "$0 - $1"},
+    {Op::kMultiply, "$0 * $1"},
+    {Op::kDivide, "$0 / $1"},
+    {Op::kFusedMultiplyAdd, "fma($0, $1, $2)"},
+    {Op::kNegate, "-$0"},
+    {Op::kMin, "min($0, $1)"},
+    {Op::kMax, "max($0, $1)"},
+    {Op::kFloor, "floor($0)"},
+    {Op::kTruncate, "trunc($0)"},
+    {Op::kAnd, "$0 & $1"},
+    {Op::kOr, "$0 | $1"},
+    {Op::kXor, "$0 ^ $1"},
+    {Op::kShiftLeft, "$0 << $1"},
+    {Op::kShiftRight, "$0 >> $1"},
 };
 
 constexpr Row kOpenCl[] = {

@@ -25,11 +25,14 @@ F32 FlushDenormal(F32 x) {
   return Bitcast<F32>(Select((bits & 0x7f800000) == 0, 0, bits));
 }
 
+F32 Opaque(F32 x) { return x + x.kernel().Uniform("opaque_zero", 0.0f); }
+
+F32 CanonicalZero(F32 x) { return x.kernel().features().flushes_denormals ? Opaque(x) : FlushDenormal(x); }
+
 F32 Canonical(F32 x) {
-  Kernel& k = x.kernel();
-  // The zero is an argument, so that no compiler can drop the sum.
-  const F32 number = k.features().flushes_denormals ? x + k.Uniform("opaque_zero", 0.0f) : FlushDenormal(x);
-  return Bitcast<F32>(Select(IsNan(x), std::bit_cast<uint32_t>(kNan), Bitcast<U32>(number)));
+  // As a constant it becomes a masked load on x86, which is 30 times slower while its page is untouched.
+  const U32 nan = x.kernel().Uniform("canonical_nan", std::bit_cast<uint32_t>(kNan));
+  return Bitcast<F32>(Select(IsNan(x), nan, Bitcast<U32>(CanonicalZero(x))));
 }
 
 F32 Floor(F32 x) { return GuardNan(x, x, Builtin(Op::kFloor, x)); }

@@ -19,7 +19,13 @@ F32 Abs(F32 x);
 // matters.
 F32 FlushDenormal(F32 x);
 
-// One bit pattern for each value: denormals and -0 become +0, and every NaN becomes 0x7fc00000.
+// x + 0, by a sum that no compiler can see through. Some would otherwise cancel a conversion to float against
+// the one back, or take a product with a constant 0 for 0.
+F32 Opaque(F32 x);
+
+// +0 for denormals and -0.
+F32 CanonicalZero(F32 x);
+// One bit pattern for each value: that, and 0x7fc00000 for every NaN.
 F32 Canonical(F32 x);
 
 // To integers, as floats. NaN and infinities pass through.

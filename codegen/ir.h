@@ -32,6 +32,7 @@ enum class Op {
   kSubtract,
   kMultiply,
   kDivide,
+  kFusedMultiplyAdd,
   kMultiplyHigh,
   kNegate,
   kAbs,

@@ -164,7 +164,7 @@ class Printer {
     const Op op = At(id).op;
     const std::string text = Expression(id);
     // Float arithmetic always has a name, as that is where GLSL's `precise` goes.
-    const bool rounds = At(id).type.scalar == Scalar::kF32 && op >= Op::kAdd && op <= Op::kDivide;
+    const bool rounds = At(id).type.scalar == Scalar::kF32 && op >= Op::kAdd && op <= Op::kFusedMultiplyAdd;
     const bool is_cheap = At(id).operands.empty() || values_[id].uses == 1;
     return is_cheap && !rounds && !ReadsState(op) && text.size() <= kInlineLength ? text
                                                                                   : Name(id, "v", text);

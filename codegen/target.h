@@ -13,7 +13,9 @@ struct Features {
   bool keeps_nan = false;
   // The `/` operator is correctly rounded.
   bool exact_divide = false;
-  // OpenCL: arithmetic and comparisons take denormal operands as zero, and flush denormal results.
+  // `fma` rounds once, and is as fast as a product.
+  bool fused_multiply_add = false;
+  // Arithmetic and comparisons take denormal operands as zero, and flush denormal results.
   bool flushes_denormals = false;
   // The built-in float16 conversions round to nearest even and keep float16 denormals.
   bool native_half = false;
@@ -27,10 +29,10 @@ struct Features {
 };
 
 // Those that others build on come first.
-inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins, &Features::keeps_nan,
-                                                   &Features::exact_divide,   &Features::flushes_denormals,
-                                                   &Features::native_half,    &Features::native_multiply_high,
-                                                   &Features::narrow_vectors};
+inline constexpr bool Features::*kAllFeatures[] = {
+    &Features::clang_builtins,       &Features::keeps_nan,         &Features::exact_divide,
+    &Features::fused_multiply_add,   &Features::flushes_denormals, &Features::native_half,
+    &Features::native_multiply_high, &Features::narrow_vectors};
 
 // A 0 or a 1 for each of kAllFeatures.
 inline std::string ToText(const Features& features) {

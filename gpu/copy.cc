@@ -35,7 +35,7 @@ absl::StatusOr<GPUOperation> CreateCopy(int64_t bytes) {
   const TensorDef words = {DataType::kInt32, shape};
   return GPUOperation{.definition = {{words}},
                       .outputs = {words},
-                      .launches = [](const DeviceInfo& device) { return StreamingLaunches(device, 32); },
+                      .launches = [](const DeviceInfo& device) { return StreamingLaunches(device); },
                       .plan =
                           [words](const DeviceInfo& device, const Launch& launch, Plan& plan) {
                             return PlanCopy(device, launch, BufferRef::Input(0, words),

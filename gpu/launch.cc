@@ -8,14 +8,18 @@
 namespace rung {
 namespace {
 
-Launch DefaultStreamingLaunch(const DeviceInfo& device, int element_bits) {
-  // A CPU runs a group as a loop on one core, so it wants its widest vectors and few, long groups.
-  if (device.is_software() && device.target.language == Language::kOpenCl) return {64, 16, 8, false};
-  // On a GPU neighbours read neighbouring 16 bytes. Desktop memory needs a second load in flight; phones
-  // have fewer registers.
-  const int lanes = 128 / element_bits;
+Launch DefaultStreamingLaunch(const DeviceInfo& device, const Stream& stream) {
+  const bool is_narrow = stream.element_bits < 32;
+  // A CPU runs a group as a loop on one core, in its widest vectors. With narrow elements it is bound by
+  // instructions, and looking parameters up once for many vectors saves the most.
+  if (device.is_software() && device.target.language == Language::kOpenCl)
+    return is_narrow ? Launch{32, 16, 16, false} : Launch{256, 16, 1, false};
+  // On a GPU neighbours read neighbouring 16 bytes, be they data or parameters. Desktop memory needs a second
+  // load in flight; phones have fewer registers.
   const bool is_desktop = device.family == Family::kNvidia || device.family == Family::kAmd;
-  return is_desktop ? Launch{256, lanes, 2} : Launch{128, lanes, 1};
+  const int group_size = is_desktop ? 256 : 128;
+  if (is_narrow && stream.has_lane_parameters) return {group_size, 4, 4};
+  return {group_size, 128 / stream.element_bits, is_desktop ? 2 : 1};
 }
 
 }  // namespace
@@ -25,7 +29,7 @@ std::string Launch::ToString() const {
                       cooperative ? "" : ", solitary");
 }
 
-std::vector<Launch> StreamingLaunches(const DeviceInfo& device, int element_bits) {
+std::vector<Launch> StreamingLaunches(const DeviceInfo& device, const Stream& stream) {
   std::vector<Launch> launches;
   const auto add = [&](Launch launch) {
     launch.group_size =
@@ -33,7 +37,7 @@ std::vector<Launch> StreamingLaunches(const DeviceInfo& device, int element_bits
     launch.lanes = std::min(launch.lanes, 16);
     if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
   };
-  add(DefaultStreamingLaunch(device, element_bits));
+  add(DefaultStreamingLaunch(device, stream));
   for (const Launch& launch : {Launch{128, 4, 1},
                                {256, 4, 1},
                                {256, 4, 2},

@@ -23,8 +23,14 @@ struct Launch {
   bool operator==(const Launch&) const = default;
 };
 
-// The launches worth trying for work that streams through memory, the device's default first. The widest
-// element that the work reads or writes has `element_bits`.
-std::vector<Launch> StreamingLaunches(const DeviceInfo& device, int element_bits);
+struct Stream {
+  // Of the widest element that is read or written.
+  int element_bits = 32;
+  // Whether the lanes of a vector each need parameters of their own.
+  bool has_lane_parameters = false;
+};
+
+// The launches worth trying for work that streams through memory, the device's default first.
+std::vector<Launch> StreamingLaunches(const DeviceInfo& device, const Stream& stream = {});
 
 }  // namespace rung

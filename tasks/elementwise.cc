@@ -103,7 +103,7 @@ class ElementwiseKernel {
   }
   AnyValue Load(U32 vector) const { return LoadVector(input_, input_type_, vector, launch_.lanes); }
   U32 Apply(const AnyValue& x, const KernelWords& values) {
-    return ToWords(function_(k_, x, values), function_.output_type);
+    return ToWords(function_(k_, input_type_, x, values), function_.output_type);
   }
 
   void MapUnrolled(Sharing sharing, U32 first, U32 stride) {
@@ -140,7 +140,7 @@ class ElementwiseKernel {
         return input_.Load((word == 0 ? first : Min(first + word * per_input_word, count - 1)) /
                            per_input_word);
       });
-      AnyValue result = function_(k_, ToElements(input, input_type_),
+      AnyValue result = function_(k_, input_type_, ToElements(input, input_type_),
                                   table_.LookUp(k_, parameters_, start_ + first, lanes));
       if (lanes > 1) {
         const Bool exists = first + k_.Ramp(lanes) < count;
@@ -192,9 +192,11 @@ absl::Status PlanElementwise(const OperationDef& definition, const ElementFuncti
 
 }  // namespace
 
-AnyValue ElementFunction::operator()(Kernel& k, const AnyValue& x, const KernelWords& values) const {
-  const AnyValue y = body(k, x.type.scalar == Scalar::kF32 ? FlushDenormal(F32(x)).any() : x, values);
-  return IsFloat(output_type) ? Canonical(F32(y)).any() : y;
+AnyValue ElementFunction::operator()(Kernel& k, DataType input_type, const AnyValue& x,
+                                     const KernelWords& values) const {
+  const AnyValue y = body(k, input_type == DataType::kFloat32 ? FlushDenormal(F32(x)).any() : x, values);
+  if (output_type == DataType::kFloat16) return CanonicalZero(F32(y)).any();
+  return output_type == DataType::kFloat32 ? Canonical(F32(y)).any() : y;
 }
 
 absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, ElementFunction function) {
@@ -208,11 +210,13 @@ absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, Element
   for (const int source : function.parameters.sources) {
     if (function.parameters.axis >= 0) least_bytes += definition.inputs[source].bytes();
   }
-  const int widest = std::max(BitsOf(input.type), BitsOf(output.type));
+  const AxisSplit split = input.shape.SplitAt(function.parameters.axis);
+  const Stream stream = {std::max(BitsOf(input.type), BitsOf(output.type)),
+                         split.channels > 1 && split.inner < kMaxLanes};
   return GPUOperation{
       .definition = definition,
       .outputs = {output},
-      .launches = [widest](const DeviceInfo& device) { return StreamingLaunches(device, widest); },
+      .launches = [stream](const DeviceInfo& device) { return StreamingLaunches(device, stream); },
       .plan = [definition, function = std::move(function)](
                   const DeviceInfo& device, const Launch& launch,
                   Plan& plan) { return PlanElementwise(definition, function, device, launch, plan); },

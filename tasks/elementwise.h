@@ -20,8 +20,8 @@ struct ElementFunction {
   // FlushDenormal. It may be called several times in a kernel, with different numbers of lanes.
   std::function<AnyValue(Kernel&, const AnyValue& x, const KernelWords& parameters)> body;
 
-  // `body`, with a float argument flushed and a float result made canonical.
-  AnyValue operator()(Kernel& k, const AnyValue& x, const KernelWords& values) const;
+  // `body`, with a float argument flushed and a float result such that it is stored with canonical bits.
+  AnyValue operator()(Kernel& k, DataType input_type, const AnyValue& x, const KernelWords& values) const;
 };
 
 // Positions are 31-bit numbers in kernels.

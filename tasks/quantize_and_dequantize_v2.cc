@@ -44,8 +44,8 @@ KernelWords RangeOnDevice(F32 min, F32 max, I32 num_bits, const V2& attr) {
   // A power of two less 1 rounds as the integer would.
   const F32 count = Bitcast<F32>((bits + (attr.signed_input ? 126 : 127)) << 23);
   const F32 last = count - 1.0f;
-  const F32 first =
-      attr.signed_input ? (attr.narrow_range ? 1.0f : 0.0f) - count : count.kernel().Constant(F32(0.0f));
+  const F32 first = attr.signed_input ? (attr.narrow_range ? 1.0f : 0.0f) - count
+                                      : Opaque(count.kernel().Constant(F32(0.0f)));
   const auto multiplier_for = [](F32 level, F32 end) {
     return Select(level * end > 0.0f, DivideExact(level, end), FLT_MAX);
   };

@@ -1,5 +1,6 @@
 #include <rung/tasks/uniform.h>
 
+#include <rung/codegen/float_primitives.h>
 #include <rung/codegen/integer_primitives.h>
 
 namespace rung {
@@ -38,7 +39,7 @@ Bool IsValidScale(F32 scale) { return Bitcast<U32>(scale) - 1 < 0x7f7fffff; }
 I32 Centered(I32 quantized, DataType type, I32 zero_point, bool zero_point_is_small) {
   if (type != DataType::kInt32)
     return zero_point_is_small ? quantized - zero_point : SubtractSaturating(quantized, zero_point);
-  const F32 rounded = ToFloat(quantized);
+  const F32 rounded = Opaque(ToFloat(quantized));
   return SubtractSaturating(Select(rounded < 0x1p31f, ToInt(rounded), INT32_MAX), zero_point);
 }
 

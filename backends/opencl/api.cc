@@ -5,7 +5,11 @@
 namespace rung::opencl {
 
 absl::StatusOr<Api> Api::Load() {
-  RUNG_ASSIGN_OR_RETURN(const SharedLibrary library, SharedLibrary::Open({"libOpenCL.so.1", "libOpenCL.so"}));
+  // One that is linked or preloaded, as by the oclgrind command, is the one that the process means to use.
+  const SharedLibrary present = SharedLibrary::AlreadyLoaded();
+  RUNG_ASSIGN_OR_RETURN(
+      const SharedLibrary library,
+      present.Has("clGetPlatformIDs") ? present : SharedLibrary::Open({"libOpenCL.so.1", "libOpenCL.so"}));
   Api api;
 #define RUNG_FIND(name) RUNG_RETURN_IF_ERROR(library.Find("cl" #name, api.name));
   RUNG_OPENCL_FUNCTIONS(RUNG_FIND)

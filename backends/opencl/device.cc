@@ -168,7 +168,9 @@ class ClDevice final : public Device {
     RUNG_ASSIGN_OR_RETURN(Owned<cl_program> handle, CreateProgram(source.text, serialized));
     const std::string options =
         absl::StrCat("-w", source.features.exact_divide ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-                     source.features.flushes_denormals ? " -cl-denorms-are-zero" : "");
+                     source.features.flushes_denormals ? " -cl-denorms-are-zero" : "",
+                     // Its interpreter takes a vector's true for 255 in optimized code.
+                     info_.driver.starts_with("Oclgrind") ? " -cl-opt-disable" : "");
     if (const cl_int code =
             api_.BuildProgram(handle.get(), 1, &context_->device, options.c_str(), nullptr, nullptr);
         code != CL_SUCCESS) {

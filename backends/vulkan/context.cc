@@ -81,7 +81,8 @@ Context::~Context() {
   DestroyDevice(device, nullptr);
 }
 
-absl::Status Context::Record(VkCommandBuffer& buffer, const std::function<void()>& commands) const {
+absl::Status Context::Record(VkCommandBuffer& buffer, bool host_may_read,
+                             const std::function<void()>& commands) const {
   const VkCommandBufferAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                                   .commandPool = command_pool,
                                                   .commandBufferCount = 1};
@@ -89,11 +90,11 @@ absl::Status Context::Record(VkCommandBuffer& buffer, const std::function<void()
   const VkCommandBufferBeginInfo begin = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
   RUNG_VK_CALL(*this, BeginCommandBuffer, buffer, &begin);
   commands();
-  // One barrier at the end serves the host and later submissions alike.
+  const VkAccessFlags host_access = host_may_read ? VK_ACCESS_HOST_READ_BIT : 0;
+  const VkPipelineStageFlags host_stage = host_may_read ? VK_PIPELINE_STAGE_HOST_BIT : 0;
   const VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, kWrites,
-                                   kReads | kWrites | VK_ACCESS_HOST_READ_BIT};
-  CmdPipelineBarrier(buffer, kWorkStages, kWorkStages | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0,
-                     nullptr, 0, nullptr);
+                                   kReads | kWrites | host_access};
+  CmdPipelineBarrier(buffer, kWorkStages, kWorkStages | host_stage, 0, 1, &barrier, 0, nullptr, 0, nullptr);
   return Check(EndCommandBuffer(buffer), "vkEndCommandBuffer");
 }
 

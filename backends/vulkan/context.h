@@ -33,7 +33,8 @@ struct Context : DeviceApi {
 
   // Records `commands`, then a barrier that orders them before later submissions and the host's reads.
   // A null `buffer` is allocated first; it is the caller's to free, also after an error.
-  absl::Status Record(VkCommandBuffer& buffer, const std::function<void()>& commands) const;
+  absl::Status Record(VkCommandBuffer& buffer, bool host_may_read,
+                      const std::function<void()>& commands) const;
   // Makes what dispatches have written visible to those that follow.
   void Barrier(VkCommandBuffer buffer) const;
   absl::Status SubmitAndWait(VkCommandBuffer buffer) const;

@@ -76,8 +76,9 @@ class VulkanDevice final : public Device {
   }
 
   absl::Status Copy(const VulkanBuffer& from, const VulkanBuffer& to, const VkBufferCopy& region) {
-    RUNG_RETURN_IF_ERROR(context_->Record(
-        transfer_, [&] { context_->CmdCopyBuffer(transfer_, from.handle(), to.handle(), 1, &region); }));
+    RUNG_RETURN_IF_ERROR(context_->Record(transfer_, to.mapped() != nullptr, [&] {
+      context_->CmdCopyBuffer(transfer_, from.handle(), to.handle(), 1, &region);
+    }));
     return context_->SubmitAndWait(transfer_);
   }
 

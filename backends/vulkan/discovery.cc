@@ -33,16 +33,22 @@ DeviceInfo Describe(const PhysicalDevice& device) {
   const VkPhysicalDeviceProperties& core = all.properties;
   const VkPhysicalDeviceLimits& limits = core.limits;
   const bool is_cpu = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  const Family family = is_cpu ? Family::kCpu : FamilyOfVendor(core.vendorID);
   const bool keeps_specials = floats.shaderSignedZeroInfNanPreserveFloat32;
   return {
       .name = core.deviceName,
       .driver = absl::StrCat(driver.driverName, " ", driver.driverInfo, " (", absl::Hex(core.driverVersion),
                              "), Vulkan ", VK_API_VERSION_MAJOR(core.apiVersion), ".",
                              VK_API_VERSION_MINOR(core.apiVersion)),
-      .family = is_cpu ? Family::kCpu : FamilyOfVendor(core.vendorID),
+      .family = family,
       .unified_memory = is_cpu || core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
       .target = {.language = Language::kGlsl,
-                 .features = {.keeps_nan = keeps_specials, .native_half = true, .native_multiply_high = true},
+                 .features = {.keeps_nan = keeps_specials,
+                              .fused_multiply_add = !is_cpu,
+                              // Vulkan lets each instruction choose. These drivers are known to flush in all.
+                              .flushes_denormals = is_cpu || family == Family::kNvidia,
+                              .native_half = true,
+                              .native_multiply_high = true},
                  .limits = {.group_size =
                                 static_cast<int>(std::min({limits.maxComputeWorkGroupInvocations,
                                                            limits.maxComputeWorkGroupSize[0], 1024u})),

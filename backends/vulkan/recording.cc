@@ -24,13 +24,13 @@ class VulkanRecording final : public Recording {
 
   absl::Status Build() {
     RUNG_RETURN_IF_ERROR(CreateDescriptorSets());
-    RUNG_RETURN_IF_ERROR(vk_.Record(plain_, [&] { AddDispatches(plain_); }));
+    RUNG_RETURN_IF_ERROR(vk_.Record(plain_, host_may_read_, [&] { AddDispatches(plain_); }));
     if (vk_.physical.timestamp_bits == 0) return absl::OkStatus();
     const VkQueryPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                         .queryCount = 2};
     RUNG_VK_CALL(vk_, CreateQueryPool, vk_.device, &pool, nullptr, &timestamps_);
-    return vk_.Record(timed_, [&] {
+    return vk_.Record(timed_, host_may_read_, [&] {
       vk_.CmdResetQueryPool(timed_, timestamps_, 0, 2);
       vk_.CmdWriteTimestamp(timed_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_, 0);
       AddDispatches(timed_);
@@ -67,8 +67,9 @@ class VulkanRecording final : public Recording {
       RUNG_VK_CALL(vk_, AllocateDescriptorSets, vk_.device, &allocation, &sets_.emplace_back());
       for (uint32_t binding = 0; binding < dispatch.bindings.size(); ++binding) {
         const BufferView& view = dispatch.bindings[binding];
-        const VkDescriptorBufferInfo range = {static_cast<const VulkanBuffer&>(*view.buffer).handle(),
-                                              static_cast<VkDeviceSize>(view.offset),
+        const auto& buffer = static_cast<const VulkanBuffer&>(*view.buffer);
+        host_may_read_ = host_may_read_ || buffer.mapped() != nullptr;
+        const VkDescriptorBufferInfo range = {buffer.handle(), static_cast<VkDeviceSize>(view.offset),
                                               static_cast<VkDeviceSize>(view.bytes)};
         const VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                             .dstSet = sets_.back(),
@@ -101,6 +102,7 @@ class VulkanRecording final : public Recording {
   std::vector<Dispatch> dispatches_;
   VkDescriptorPool descriptor_pool_ = VK_NULL_HANDLE;
   std::vector<VkDescriptorSet> sets_;
+  bool host_may_read_ = false;
   VkQueryPool timestamps_ = VK_NULL_HANDLE;
   VkCommandBuffer plain_ = VK_NULL_HANDLE;
   VkCommandBuffer timed_ = VK_NULL_HANDLE;

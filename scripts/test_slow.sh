@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# The checks that are too slow for every change. Name the ones to run, or none for all:
+#   sanitizers  the tests under ASan and UBSan, then a minute of fuzzing the .npy reader
+#   exhaustive  all 2^32 floats, on both back ends in both profiles
+#   drivers     the device tests on Intel's CPU runtime and on newer PoCL and lavapipe (needs micromamba)
+#   backends    a build with each back end left out
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/driver_settings.sh
+scripts/setup.sh test
+source build/venv/bin/activate
+root=$PWD
+
+sanitizers() {
+  cmake --preset sanitize
+  cmake --build --preset sanitize --parallel "$(nproc)" --target rung_test rung_quant_test rung_npy_fuzzer
+  # The CPU drivers leak what their compilers allocate, so only the host tests look for leaks.
+  ctest --test-dir build/sanitize --output-on-failure -R 'host|quant'
+  ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build/sanitize --output-on-failure --parallel "$(nproc)" -R 'opencl|vulkan'
+  mkdir -p build/sanitize/corpus
+  python3 -c "import numpy; numpy.save('build/sanitize/corpus/seed', numpy.ones((2, 3), '>f4', order='F'))"
+  (cd build/sanitize && ./rung_npy_fuzzer -max_total_time=60 -verbosity=0 -print_final_stats=1 corpus)
+}
+
+build_release() {
+  cmake --preset release
+  cmake --build --preset release --parallel "$(nproc)"
+}
+
+exhaustive() {
+  build_release
+  for backend in opencl vulkan; do
+    for profile in full minimal; do
+      RUNG_PROFILE=$profile build/release/rung check --exhaustive --backend $backend
+    done
+  done
+}
+
+drivers() {
+  build_release
+  for package in intel-opencl-rt pocl-cpu mesa-lavapipe; do
+    prefix=$root/build/drivers/$package
+    [[ -d $prefix ]] || micromamba create --yes --quiet --prefix "$prefix" -c conda-forge $package
+    backend=opencl
+    [[ $package == mesa-lavapipe ]] && backend=vulkan
+    for profile in full minimal; do
+      echo "$package, $profile profile"
+      (cd tests && OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors VK_ICD_FILENAMES=$prefix/share/vulkan/icd.d/lvp_icd.$(uname -m).json \
+        RUNG_PROFILE=$profile "$root/build/release/rung_test" --gtest_brief=1 --gtest_filter="*/$backend")
+    done
+  done
+}
+
+backends() {
+  for pair in VULKAN:opencl OPENCL:vulkan; do
+    folder=build/only-${pair#*:}
+    cmake --preset release -B "$folder" "-DRUNG_${pair%:*}=OFF" -DRUNG_BUILD_TESTS=OFF
+    cmake --build "$folder" --parallel "$(nproc)"
+    "$folder/rung" check | grep "(${pair#*:}"
+  done
+}
+
+(($#)) || set -- sanitizers exhaustive drivers backends
+for check in "$@"; do
+  case $check in
+    sanitizers | exhaustive | drivers | backends) $check ;;
+    *) echo "There is no check '$check'." >&2 && exit 2 ;;
+  esac
+done

@@ -1,0 +1,93 @@
+#include <absl/strings/str_replace.h>
+
+#include "../support/device_test.h"
+
+namespace rung::test {
+namespace {
+
+RUNG_DEVICE_SUITE(Probe);
+
+// A real device that may claim what it likes, behind a compiler with a fault.
+class FaultyDevice final : public Device {
+ public:
+  using Fault = std::function<absl::Status(ProgramSource&)>;
+
+  FaultyDevice(std::unique_ptr<Device> real, const Features& claimed, Fault fault)
+      : real_(std::move(real)), info_(real_->info()), fault_(std::move(fault)) {
+    info_.target.features = claimed;
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+  absl::StatusOr<std::shared_ptr<Buffer>> Allocate(int64_t bytes) override { return real_->Allocate(bytes); }
+  absl::Status Write(Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) override {
+    return real_->Write(buffer, offset, bytes);
+  }
+  absl::Status Read(Buffer& buffer, int64_t offset, std::span<std::byte> bytes) override {
+    return real_->Read(buffer, offset, bytes);
+  }
+  absl::StatusOr<std::unique_ptr<Recording>> Record(std::vector<Dispatch> dispatches) override {
+    return real_->Record(std::move(dispatches));
+  }
+  absl::StatusOr<std::shared_ptr<Program>> Compile(const ProgramSource& source,
+                                                   const std::string& serialized) override {
+    ProgramSource changed = source;
+    RUNG_RETURN_IF_ERROR(fault_(changed));
+    return real_->Compile(changed, serialized);
+  }
+
+ private:
+  std::unique_ptr<Device> real_;
+  DeviceInfo info_;
+  Fault fault_;
+};
+
+FaultyDevice::Fault Miscompile(const std::vector<std::pair<std::string, std::string>>& replacements) {
+  return [=](ProgramSource& source) {
+    absl::StrReplaceAll(replacements, &source.text);
+    return absl::OkStatus();
+  };
+}
+
+TEST_P(Probe, RefusesADeviceThatCannotRound) {
+  auto device = std::make_unique<FaultyDevice>(
+      NewDevice(), Features(),
+      Miscompile({{" rint(", " trunc("}, {"(rint(", "(trunc("}, {"roundEven(", "trunc("}}));
+  EXPECT_TRUE(
+      FailsWith(Runtime::Create(std::move(device)), "cannot be exact, as it fails at rounding ties to even"));
+}
+
+TEST_P(Probe, DropsOnlyTheFeatureThatIsWrong) {
+  auto device = std::make_unique<FaultyDevice>(
+      NewDevice(), Features{.native_half = true, .native_multiply_high = true},
+      Miscompile({{"_rte(", "_rtz("}, {"packHalf2x16(vec2(", "packHalf2x16(0.99 * vec2("}}));
+  const std::unique_ptr<Runtime> checked = Must(Runtime::Create(std::move(device)));
+  EXPECT_EQ(checked->info().target.features, Features{.native_multiply_high = true});
+  EXPECT_EQ(
+      Must(CompareWithReference(*checked, OnTies("FakeQuantWithMinMaxArgs f16:99"), Parameters::kConstant))
+          .differing,
+      0);
+}
+
+TEST_P(Probe, AKernelThatNeedsASmallerGroupGetsOne) {
+  const auto at_most_16 = [](ProgramSource& source) {
+    return source.group_size > 16 ? absl::OutOfRangeError("too large") : absl::OkStatus();
+  };
+  const std::unique_ptr<Runtime> cramped =
+      Must(Runtime::Create(std::make_unique<FaultyDevice>(NewDevice(), Features(), at_most_16)));
+  EXPECT_EQ(Must(CompareWithReference(*cramped, Random("FakeQuantWithMinMaxVars f32:999 f32: f32:"),
+                                      Parameters::kOnDevice))
+                .differing,
+            0);
+}
+
+TEST_P(Probe, TheMinimalProfileHasNothingOptional) {
+  const DeviceInfo info = Must(OpenDevice({.backend = GetParam(), .profile = Profile::kMinimal}))->info();
+  EXPECT_EQ(info.target.features, Features());
+  EXPECT_EQ(info.target.limits.bindings, 4);
+  EXPECT_LE(info.target.limits.group_size, 128);
+  EXPECT_EQ(info.max_groups, 65535);
+  EXPECT_FALSE(info.unified_memory);
+}
+
+}  // namespace
+}  // namespace rung::test
