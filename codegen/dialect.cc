@@ -87,6 +87,7 @@ constexpr Row kClang[] = {
      "  typedef _Float16 narrow __attribute__((ext_vector_type(sizeof($T) / 4)));\n"
      "  return __builtin_convertvector(__builtin_astype(__builtin_convertvector(x, narrow), ushort$N), $T);\n"
      "}\n"},
+    {Op::kPrefetch, "__builtin_prefetch($M + $0)"},
     {Op::kPermute, "__builtin_shufflevector($0, $1)"},
     {Op::kConvert, "($T)$0", "__builtin_convertvector($0, $T)"},
     {Op::kLoadUnaligned, "*(__global const unaligned_$T*)($M + $0)", nullptr,

@@ -71,9 +71,10 @@ enum class Op {
   kRead,           // operand: a kDeclare
 
   // From here on, instructions have effects.
-  kStore,    // operands: an index as for kLoad, and the value
-  kDeclare,  // operand: the first value
-  kWrite,    // operands: a kDeclare, and the value
+  kStore,     // operands: an index as for kLoad, and the value
+  kPrefetch,  // operand: an index, counted in words
+  kDeclare,   // operand: the first value
+  kWrite,     // operands: a kDeclare, and the value
   kIf,
   kElse,
   kFor,  // operands: begin, end, step; its value is the counter
@@ -82,7 +83,9 @@ enum class Op {
 };
 
 inline bool IsLanewise(Op op) { return op >= Op::kAdd && op <= Op::kPermute; }
-inline bool IsMemoryAccess(Op op) { return op == Op::kLoad || op == Op::kLoadUnaligned || op == Op::kStore; }
+inline bool IsMemoryAccess(Op op) {
+  return op == Op::kLoad || op == Op::kLoadUnaligned || op == Op::kStore || op == Op::kPrefetch;
+}
 inline bool HasEffect(Op op) { return op >= Op::kStore; }
 
 struct Instruction {

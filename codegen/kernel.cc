@@ -43,6 +43,12 @@ U32 Memory::LoadUnaligned(U32 first_word, int lanes) const {
   return U32(kernel_->Append(Op::kLoadUnaligned, {Scalar::kU32, lanes}, {first_word.any()}, {index_}));
 }
 
+void Memory::PrefetchAhead(U32 index, int lanes) const {
+  constexpr int kWordsAhead = 2048;
+  if (kernel_->features().clang_builtins)
+    kernel_->Append(Op::kPrefetch, {}, {(index * lanes + kWordsAhead).any()}, {index_});
+}
+
 U32 Memory::Gather(U32 indices) const {
   return Generate(indices.lanes(), [&](int lane) { return Load(indices[lane]); });
 }

@@ -23,6 +23,10 @@ class Memory {
   // Words [first_word, first_word + lanes) of a buffer. Fast on a CPU only.
   U32 LoadUnaligned(U32 first_word, int lanes) const;
 
+  // Tells a CPU that a stream through this buffer has reached Load(index, lanes). With much arithmetic in
+  // flight, it would not run far enough ahead by itself.
+  void PrefetchAhead(U32 index, int lanes) const;
+
   // One word for each lane of `indices`.
   U32 Gather(U32 indices) const;
   // Gather(first_word + offsets), where each offset is below the number of lanes and that many words exist.

@@ -10,10 +10,11 @@ namespace {
 
 Launch DefaultStreamingLaunch(const DeviceInfo& device, const Stream& stream) {
   const bool is_narrow = stream.element_bits < 32;
-  // A CPU runs a group as a loop on one core, in its widest vectors. With narrow elements it is bound by
-  // instructions, and looking parameters up once for many vectors saves the most.
-  if (device.is_software() && device.target.language == Language::kOpenCl)
-    return is_narrow ? Launch{32, 16, 16, false} : Launch{256, 16, 1, false};
+  // A CPU runs a group as a loop on one core, in its widest vectors. Where it is bound by instructions,
+  // looking parameters up once for many vectors saves the most.
+  if (device.is_software() && device.target.language == Language::kOpenCl) {
+    return is_narrow || stream.has_lane_parameters ? Launch{16, 16, 16, false} : Launch{64, 16, 4, false};
+  }
   // On a GPU neighbours read neighbouring 16 bytes, be they data or parameters. Desktop memory needs a second
   // load in flight; phones have fewer registers.
   const bool is_desktop = device.family == Family::kNvidia || device.family == Family::kAmd;
@@ -43,6 +44,7 @@ std::vector<Launch> StreamingLaunches(const DeviceInfo& device, const Stream& st
                                {256, 4, 2},
                                {128, 4, 4},
                                {256, 8, 2},
+                               {256, 16, 1},
                                {256, 16, 1, false},
                                {64, 16, 2}}) {
     add(launch);

@@ -19,30 +19,32 @@ enum class Sharing {
   kOnlyChannel,
   // They are whole rows apart.
   kAcrossRows,
-  // They nearly always lie in one run of a channel. Where they do not, they are taken one by one.
-  kWithinRun,
+  // They are adjacent, and taken run by run, a run being the adjacent elements of one channel.
+  kByRun,
 };
 
-// An invocation takes Launch::repeats vectors, `stride` apart.
+// An invocation takes `repeats` vectors, `stride` apart.
 struct Walk {
   Sharing sharing;
   int64_t stride;
+  int repeats;
 };
 
 Walk ChooseWalk(const AxisSplit& split, const Launch& launch) {
   const int64_t stride = launch.cooperative ? launch.group_size : 1;
-  if (split.channels == 1) return {Sharing::kOnlyChannel, stride};
-  if (launch.repeats == 1) return {Sharing::kNone, stride};
-  const int64_t runs_in_reach = split.inner / (stride * launch.repeats * launch.lanes);
-  if (runs_in_reach >= 8) return {Sharing::kWithinRun, stride};
+  if (split.channels == 1) return {Sharing::kOnlyChannel, stride, launch.repeats};
+  const Walk by_run = {Sharing::kByRun, 1, 64};
+  if (!launch.cooperative && split.inner >= 8 * launch.lanes) return by_run;
   // Rows that start on 128-byte boundaries suit a GPU best.
   for (const int64_t multiple : {launch.cooperative ? 8 : 1, 1}) {
-    const int64_t row = std::lcm(split.channels * split.inner, launch.lanes * multiple) / launch.lanes;
-    const int64_t rows = RoundUp(stride, row);
-    if (rows * launch.repeats * launch.lanes <= split.outer * split.channels * split.inner)
-      return {Sharing::kAcrossRows, rows};
+    const int64_t rows =
+        RoundUp(stride, std::lcm(split.channels * split.inner, launch.lanes * multiple) / launch.lanes);
+    const bool fits = rows * launch.repeats * launch.lanes <= split.outer * split.channels * split.inner;
+    if (launch.repeats > 1 && fits) return {Sharing::kAcrossRows, rows, launch.repeats};
   }
-  return {runs_in_reach >= 2 ? Sharing::kWithinRun : Sharing::kNone, stride};
+  return !launch.cooperative && split.inner >= 2 * launch.lanes
+             ? by_run
+             : Walk{Sharing::kNone, stride, launch.repeats};
 }
 
 // The kernel for elements [start, start + count) of the tensor, which are all that it has bound.
@@ -64,44 +66,37 @@ class ElementwiseKernel {
   absl::Status AddTo(Plan& plan, std::vector<BufferRef> bindings) {
     if (table_.buffer()) bindings.push_back(*table_.buffer());
     const Walk walk = ChooseWalk(table_.split(), launch_);
-    const auto [first, stride] = FirstVectorAndStride(walk);
-    const U32 last = first + stride * (launch_.repeats - 1);
+    // A block of stride * repeats vectors goes to `stride` invocations.
+    const U32 invocation = k_.GlobalIndex();
+    const bool stride_varies = walk.sharing == Sharing::kAcrossRows;
+    const U32 stride = stride_varies ? k_.Size("stride", walk.stride) : k_.Constant(U32(walk.stride));
+    const U32 block =
+        stride_varies ? Divisor(k_, "stride", walk.stride).Quotient(invocation) : invocation / walk.stride;
+    const U32 first = walk.repeats == 1 ? invocation : invocation + block * stride * (walk.repeats - 1);
+    const U32 last = walk.repeats == 1 ? first : first + stride * (walk.repeats - 1);
     const U32 whole_vectors = k_.Size("vectors", count_ / launch_.lanes);
-    Bool is_regular = last < whole_vectors;
-    if (walk.sharing == Sharing::kWithinRun) {
-      const Divisor inner(k_, "inner", table_.split().inner);
-      is_regular = is_regular &&
-                   inner.Remainder(PositionOf(first)) + (last - first + 1) * launch_.lanes <= inner.value();
-    }
-    k_.If(
-        is_regular, [&, first = first, stride = stride] { MapUnrolled(walk.sharing, first, stride); },
-        [&, first = first, stride = stride] {
-          if (launch_.repeats > 1) MapOneByOne(walk.sharing, first, Min(last + 1, whole_vectors), stride);
-          // The last, partial vector falls to the invocation that would have had it whole.
-          const U32 distance = whole_vectors - first;
-          k_.If(first <= whole_vectors && whole_vectors <= last && distance / stride * stride == distance,
-                [&] { MapRemainder(); });
-        });
-    const int64_t blocks = CeilDiv(CeilDiv(count_, launch_.lanes), walk.stride * launch_.repeats);
+    const auto map_regular = [&] {
+      walk.sharing == Sharing::kByRun ? MapByRun(first, last + 1) : MapUnrolled(walk.sharing, first, stride);
+    };
+    k_.If(last < whole_vectors, map_regular, [&] {
+      if (walk.repeats > 1) MapOneByOne(walk.sharing, first, whole_vectors, stride);
+      // The last, partial vector falls to the invocation that would have had it whole.
+      const U32 distance = whole_vectors - first;
+      k_.If(first <= whole_vectors && distance / stride * stride == distance, [&] { MapRemainder(); });
+    });
+    const int64_t blocks = CeilDiv(CeilDiv(count_, launch_.lanes), walk.stride * walk.repeats);
     return plan.AddStep(k_, std::move(bindings), blocks * walk.stride);
   }
 
  private:
-  // A block of stride * repeats vectors goes to `stride` invocations.
-  std::pair<U32, U32> FirstVectorAndStride(const Walk& walk) {
-    const U32 invocation = k_.GlobalIndex();
-    const bool varies = walk.sharing == Sharing::kAcrossRows;
-    const U32 stride = varies ? k_.Size("stride", walk.stride) : k_.Constant(U32(walk.stride));
-    const U32 block =
-        varies ? Divisor(k_, "stride", walk.stride).Quotient(invocation) : invocation / walk.stride;
-    return {launch_.repeats == 1 ? invocation : invocation + block * stride * (launch_.repeats - 1), stride};
-  }
-
   U32 PositionOf(U32 vector) const { return start_ + vector * launch_.lanes; }
   KernelWords ParametersOf(U32 vector) {
     return table_.LookUp(k_, parameters_, PositionOf(vector), launch_.lanes);
   }
-  AnyValue Load(U32 vector) const { return LoadVector(input_, input_type_, vector, launch_.lanes); }
+  AnyValue Load(U32 vector) const {
+    if (BitsOf(input_type_) >= 16) input_.PrefetchAhead(vector, launch_.lanes / ElementsPerWord(input_type_));
+    return LoadVector(input_, input_type_, vector, launch_.lanes);
+  }
   U32 Apply(const AnyValue& x, const KernelWords& values) {
     return ToWords(function_(k_, input_type_, x, values), function_.output_type);
   }
@@ -126,6 +121,22 @@ class ElementwiseKernel {
     const KernelWords shared = sharing == Sharing::kAcrossRows ? ParametersOf(first) : KernelWords();
     k_.For(first, end, stride, [&](U32 vector) {
       output_.Store(vector, Apply(Load(vector), shared.empty() ? ParametersOf(vector) : shared));
+    });
+  }
+
+  void MapByRun(U32 first, U32 end) {
+    const Divisor inner(k_, "inner", table_.split().inner);
+    const U32 end_position = PositionOf(end);
+    const Variable<uint32_t> next = k_.Declare(first);
+    k_.For(inner.Quotient(PositionOf(first)) * inner.value(), end_position, inner.value(), [&](U32 run) {
+      const U32 run_end = Min(run + inner.value(), end_position) - start_;
+      const KernelWords shared = table_.LookUp(k_, parameters_, run, 1);
+      const U32 straddling = run_end / launch_.lanes;
+      k_.For(next.Get(), straddling, 1,
+             [&](U32 vector) { output_.Store(vector, Apply(Load(vector), shared)); });
+      next.Set((run_end + (launch_.lanes - 1)) / launch_.lanes);
+      k_.If(straddling < next.Get(),
+            [&] { output_.Store(straddling, Apply(Load(straddling), ParametersOf(straddling))); });
     });
   }
 

@@ -69,7 +69,7 @@ TEST_P(ElementwiseTest, EachElementFindsItsChannel) {
   for (const Launch& launch : kLaunches) {
     for (const int outer : {1, 70}) {
       for (const int channels : {2, 7, 16}) {
-        for (const int inner : {1, 3, 16, 19, 150, 531}) {
+        for (const int inner : {1, 3, 16, 19, 41, 150, 531}) {
           if (outer * inner > 2000) continue;
           const std::string command =
               absl::StrCat("UniformDequantize i8:", outer, "x", channels, "x", inner, " f32:", channels,
