@@ -103,6 +103,11 @@ class Reducer {
     return {start, count, source_.buffer.Window(start * bytes, RoundUp(count * bytes, 4))};
   }
 
+  F32 Load(const Memory& data, U32 vector) const {
+    data.PrefetchAhead(vector, lanes_ / ElementsPerWord(source_.type));
+    return F32(LoadVector(data, source_.type, vector, lanes_));
+  }
+
   // The vector that the window ends in, with NaN in the lanes that do not exist.
   F32 LoadLastVector(Kernel& k, const Memory& data, U32 count) const {
     const U32 positions = count / lanes_ * lanes_ + k.Ramp(lanes_);
@@ -149,7 +154,7 @@ class Reducer {
         const U32 top = k.Size("first_vector", (begin - window.start) / lanes_) + slab * slab_vectors;
         const U32 whole = count / lanes_;
         k.For(top + member * row.value() + column, Min(top + slab_vectors, whole), row.value() * team,
-              [&](U32 vector) { range.Add(F32(LoadVector(data, source_.type, vector, lanes_))); });
+              [&](U32 vector) { range.Add(Load(data, vector)); });
         k.If(whole < top + slab_vectors && column == row.Remainder(whole - top),
              [&] { range.Add(LoadLastVector(k, data, count)); });
       });
@@ -205,7 +210,7 @@ class Reducer {
         const U32 whole = count / lanes_;
         const U32 end_vector = (begin + size + (lanes_ - 1)) / lanes_;
         k.For(begin / lanes_ + member, Min(end_vector, whole), team,
-              [&](U32 vector) { add(vector, F32(LoadVector(data, source_.type, vector, lanes_))); });
+              [&](U32 vector) { add(vector, Load(data, vector)); });
         k.If(whole < end_vector, [&] { add(whole, LoadLastVector(k, data, count)); });
       });
       const KernelRange lanes = range.Get();
