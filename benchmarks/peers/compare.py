@@ -3,6 +3,7 @@
 
     compare.py --backends opencl --peers torch-cpu tensorflow=/path/to/its/python
     compare.py --backends opencl vulkan --peers torch-cuda torch-compile litert-kernel litert-run
+    compare.py --products 1x4096x4096 512x4096x4096 --peers clblast xnnpack torch-int8 torch-half
 
 A cell is the median over the rounds, with the data already on the device. Each peer_*.py says what it
 measures. A contestant that fails loses only its own cell, and makes the exit status 1.
@@ -22,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from workloads import WORKLOADS
+from workloads import PRODUCT, WORKLOADS
 
 # For each peer: its module, the variant of it, and the workloads it has.
 PEERS = {
@@ -32,6 +33,10 @@ PEERS = {
     "torch-compile": ("peer_torch", "compile", list(WORKLOADS)),
     "litert-kernel": ("peer_litert", "kernel", ["fake-quant"]),
     "litert-run": ("peer_litert", "run", ["fake-quant"]),
+    "clblast": ("peer_clblast", "SGEMM", [PRODUCT]),
+    "xnnpack": ("peer_xnnpack", "XNNPACK", [PRODUCT]),
+    "torch-int8": ("peer_torch", "int8", [PRODUCT]),
+    "torch-half": ("peer_torch", "half", [PRODUCT]),
 }
 PEER_ENVIRONMENT = {
     # The CPU peers allocate their output in every call. With these glibc reuses the pages, so that
@@ -41,22 +46,38 @@ PEER_ENVIRONMENT = {
     "TORCHINDUCTOR_COMPILE_THREADS": "1",  # Starting the pool takes longer than these few kernels.
 }
 Result = dict[str, Any]
+Size = tuple[int, ...]  # M, K and N for a product; otherwise only the number of elements.
+
+
+def describe(name: str, size: Size) -> str:
+    if name == PRODUCT:
+        return "x".join(map(str, size))
+    return f"{math.prod(WORKLOADS[name].shape(*size)) / 2**20:.3g}M"
+
+
+def bench_arguments(name: str, size: Size, folder: str) -> list[str]:
+    """Returns the operation, inputs and attributes for `rung bench`. Constants are saved in the folder."""
+    if name == PRODUCT:
+        m, k, n = size
+        inputs = [f"f32:{m}x{k}", f"i8:{k}x{n}", f"f32:{n}", f"i32:{n}"]
+        bounds = ["rhs_quantization_min_val=-128", "rhs_quantization_max_val=127"]
+        return ["UniformQuantizedDotHybrid", *inputs, "rhs_quantization_axis=1", *bounds]
+    workload = WORKLOADS[name]
+    words = [workload.op, f"{workload.input_type}:{'x'.join(map(str, workload.shape(*size)))}"]
+    for key, value in workload.constants.items():
+        words.append(f"{folder}/{key}.npy")
+        np.save(words[-1], value)
+    return words + [f"{key}={value}" for key, value in workload.attributes.items()]
 
 
 class Rung:
     def __init__(self, program: Path, backend: str, timeout: float) -> None:
         self.name, self.program, self.backend, self.timeout = f"rung {backend}", program, backend, timeout
 
-    def measure(self, name: str, elements: int) -> Result:
-        workload = WORKLOADS[name]
-        data = f"{workload.input_type}:{'x'.join(map(str, workload.shape(elements)))}"
-        command = [str(self.program), "bench", workload.op, data]
+    def measure(self, name: str, size: Size) -> Result:
         with tempfile.TemporaryDirectory() as folder:
-            for key, value in workload.constants.items():
-                command.append(f"{folder}/{key}.npy")
-                np.save(command[-1], value)
+            command = [str(self.program), "bench", *bench_arguments(name, size, folder)]
             command += ["--json", "--backend", self.backend]
-            command += [f"{key}={value}" for key, value in workload.attributes.items()]
             done = subprocess.run(command, capture_output=True, text=True, timeout=self.timeout)
         if done.returncode:
             raise RuntimeError(f"exit status {done.returncode}\n{done.stderr}")
@@ -74,7 +95,13 @@ class Peer:
         self.process: subprocess.Popen[bytes] | None = None
         self.timed_out = False
 
-    def measure(self, name: str, elements: int) -> Result:
+    def has(self, name: str, size: Size) -> bool:
+        if name == PRODUCT and self.name == "torch-int8":
+            m, k, n = size
+            return m > 16 and k % 8 == 0 and n % 8 == 0  # torch._int_mm refuses the rest.
+        return name in self.workloads
+
+    def measure(self, name: str, size: Size) -> Result:
         if self.timed_out:
             raise RuntimeError("it timed out earlier")
         if self.process is None:
@@ -83,7 +110,7 @@ class Peer:
             self.process = subprocess.Popen(self.command, 0, None, pipe, pipe, self.log, env=environment)
         assert self.process.stdin and self.process.stdout
         try:
-            self.process.stdin.write(json.dumps([name, elements]).encode() + b"\n")
+            self.process.stdin.write(json.dumps([name, *size]).encode() + b"\n")
             self.timed_out = not select.select([self.process.stdout], [], [], self.timeout)[0]
             if not self.timed_out and (reply := self.process.stdout.readline()):
                 return dict(json.loads(reply))
@@ -102,18 +129,18 @@ class Peer:
 
 
 def measure_row(
-    rungs: list[Rung], peers: list[Peer], name: str, elements: int, rounds: int
+    rungs: list[Rung], peers: list[Peer], name: str, size: Size, rounds: int
 ) -> dict[str, list[Result]]:
     """Returns the rounds of each contestant that has the workload; none, if it failed."""
-    peers = [peer for peer in peers if name in peer.workloads]
+    peers = [peer for peer in peers if peer.has(name, size)]
     contestants: list[Rung | Peer] = [*rungs, *peers]
     failed = set()
 
     def attempt(contestant: Rung | Peer) -> Result:
         try:
-            return {} if contestant in failed else contestant.measure(name, elements)
+            return {} if contestant in failed else contestant.measure(name, size)
         except (OSError, RuntimeError, ValueError, subprocess.TimeoutExpired) as error:
-            print(f"{contestant.name} failed on {name}, {elements} elements: {error}", file=sys.stderr)
+            print(f"{contestant.name} failed on {name}, {describe(name, size)}: {error}", file=sys.stderr)
             failed.add(contestant)
             return {}
 
@@ -144,6 +171,10 @@ def parse_arguments() -> argparse.Namespace:
             raise ValueError(text)
         return value
 
+    def product(text: str) -> Size:
+        m, k, n = map(count, text.split("x"))
+        return m, k, n
+
     def peer(text: str) -> str:
         if text.partition("=")[0] not in PEERS:
             raise argparse.ArgumentTypeError(f"{text} is not one of {', '.join(PEERS)}")
@@ -157,6 +188,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", nargs="*", type=peer, default=[], metavar="NAME[=PYTHON]", help=", ".join(PEERS))
     add("--cases", nargs="+", choices=WORKLOADS, default=WORKLOADS, metavar="NAME", help="\n".join(WORKLOADS))
     add("--sizes", nargs="+", type=count, default=[2**22, 2**26], metavar="ELEMENTS", help="default: 4M 64M")
+    add("--products", nargs="+", type=product, metavar="MxKxN", help="time only these matrix products")
     add("--rounds", type=count, default=3, help="default: 3")
     add("--timeout", type=float, default=90, metavar="SECONDS", help="for one measurement; default: 90")
     return parser.parse_args()
@@ -169,22 +201,25 @@ def main() -> int:
     columns = [rung.name for rung in rungs] + [peer.name for peer in peers]
     devices: dict[str, str] = {}
     complete = True
-    print("| Case | Elements |", " | ".join(columns), "|\n|---" + "|--:" * (len(columns) + 1) + "|")
+    if arguments.products:
+        heading, cases = "MxKxN", [(PRODUCT, size) for size in arguments.products]
+    else:
+        heading, cases = "Elements", [(name, (n,)) for n in arguments.sizes for name in arguments.cases]
+    print(f"| Case | {heading} |", " | ".join(columns), "|\n|---" + "|--:" * (len(columns) + 1) + "|")
     try:
-        for elements in arguments.sizes:
-            for name in arguments.cases:
-                row = measure_row(rungs, peers, name, elements, arguments.rounds)
-                fastest = min((median(row[rung.name]) for rung in rungs if row[rung.name]), default=None)
-                size = f"{math.prod(WORKLOADS[name].shape(elements)) / 2**20:.3g}M"
-                cells = [cell(row.get(column), fastest) for column in columns]
-                print("|", " | ".join([name, size, *cells]), "|", flush=True)
-                devices |= {column: results[0]["device"] for column, results in row.items() if results}
-                complete &= all(row.values())
+        for name, size in cases:
+            row = measure_row(rungs, peers, name, size, arguments.rounds)
+            fastest = min((median(row[rung.name]) for rung in rungs if row[rung.name]), default=None)
+            cells = [cell(row.get(column), fastest) for column in columns]
+            print("|", " | ".join([name, describe(name, size), *cells]), "|", flush=True)
+            devices |= {column: results[0]["device"] for column, results in row.items() if results}
+            complete &= all(row.values())
     finally:
         for peer in peers:
             peer.stop()
     print("\nMicroseconds. In parentheses: for rung, its speed as a share of a copy kernel's; for a peer,")
-    print("its time as a multiple of rung's on the faster back end. M is 2^20.\n")
+    unit = "" if arguments.products else " M is 2^20."
+    print(f"its time as a multiple of rung's on the faster back end.{unit}\n")
     for column, device in devices.items():
         print(f"- {column}: {device}")
     return 0 if complete else 1

@@ -34,6 +34,13 @@ def table(kind: str, **fields: object) -> Any:
     return result
 
 
+def serialize(codes: list[Any], graph: Any, buffers: list[Any]) -> bytes:
+    model = table("Model", version=3, operatorCodes=codes, subgraphs=[graph], buffers=buffers)
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
 def chain_model(shape: tuple[int, ...], stages: int, slices: int) -> bytes:
     """Serializes a chain of pairs. Its outputs are the slices, or the last result if there are none."""
     operators = ["QUANTIZE", "DEQUANTIZE", "SLICE"]
@@ -68,10 +75,7 @@ def chain_model(shape: tuple[int, ...], stages: int, slices: int) -> bytes:
     graph.outputs = taps or [x]
     numbers = [getattr(schema.BuiltinOperator, operator) for operator in operators]
     codes = [table("OperatorCode", builtinCode=n, deprecatedBuiltinCode=n, version=2) for n in numbers]
-    model = table("Model", version=3, operatorCodes=codes, subgraphs=[graph], buffers=buffers)
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    return serialize(codes, graph, buffers)
 
 
 def compile_for_gpu(model: bytes) -> tuple[Any, str]:

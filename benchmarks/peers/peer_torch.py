@@ -2,6 +2,9 @@
 
 They round differently from TensorFlow in places. The fake-quant operators also write a mask for the
 backward pass, a byte for each element, and requantizing with operators goes through a float tensor.
+
+Products run on CUDA. Variant int8 is the bare integer product, which neither quantizes the activations
+nor scales the result; variant half is a float16 linear layer.
 """
 
 import statistics
@@ -18,6 +21,7 @@ from workloads import (
     WORKLOADS,
     ZERO_POINT,
     Timer,
+    product_data,
     time_on_host,
 )
 
@@ -117,3 +121,13 @@ def prepare(variant: str, name: str, elements: int) -> tuple[Timer, str]:
         return partial(time_on_host, operator(name, x)), f"{version}, {torch.get_num_threads()} threads"
     call = (compiled_formula if variant == "compile" else operator)(name, x.cuda())
     return GraphTimer(call), f"{version}, {torch.cuda.get_device_name()}"
+
+
+def prepare_product(variant: str, m: int, k: int, n: int) -> tuple[Timer, str]:
+    x, weights, scales = (torch.from_numpy(array).cuda() for array in product_data(m, k, n))
+    rows = weights.t().contiguous()  # cuBLAS's fast integer kernels need K innermost in both operands.
+    if variant == "int8":
+        call = partial(torch._int_mm, (x * (127 / 3)).round().to(torch.int8), rows.t())
+    else:
+        call = partial(torch.nn.functional.linear, x.half(), (rows * scales[:, None]).half())
+    return GraphTimer(call), f"PyTorch {torch.__version__}, {torch.cuda.get_device_name()}"

@@ -17,6 +17,9 @@ OUTPUT_SCALE, OUTPUT_ZERO_POINT = 0.03, 5  # Of requantization.
 LOW, HIGH = (-128 - ZERO_POINT) * SCALE, (127 - ZERO_POINT) * SCALE
 SPREAD = np.linspace(0.5, 1.5, CHANNELS, dtype=np.float32)
 
+# Beside WORKLOADS: M x K float activations times constant K x N int8 weights with a scale for each column.
+PRODUCT = "product"
+
 # Measures a prepared workload, in microseconds a call.
 Timer = Callable[[], float]
 
@@ -29,6 +32,20 @@ def time_on_host(call: Callable[[], object]) -> float:
         call()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds) * 1e6
+
+
+def product_data(m: int, k: int, n: int) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Returns the activations, the weights and their scales."""
+    rng = np.random.default_rng(1)
+    x = rng.random((m, k), np.float32) * np.float32(6) - np.float32(3)
+    return x, rng.integers(-127, 128, (k, n), np.int8), SCALE * np.linspace(0.5, 1.5, n, dtype=np.float32)
+
+
+def check_product(row: NDArray[Any], x: NDArray[Any], weights: NDArray[Any], scales: NDArray[Any]) -> None:
+    """Checks the last row of a result, loosely enough for activations that were quantized."""
+    expected = x[-1] @ weights * scales
+    if not np.abs(row - expected).max() <= 0.02 * np.linalg.norm(x[-1]) * 127 * scales.max():
+        raise RuntimeError("the output is not the product")
 
 
 @dataclass(frozen=True)
