@@ -8,4 +8,8 @@ rung_program(rung_dispatch_benchmark
   SOURCES backends/dispatch_benchmark.cc
   DEPENDS rung::backends rung::tasks benchmark::benchmark)
 
+rung_program(rung_product_benchmark
+  SOURCES tasks/product_benchmark.cc
+  DEPENDS rung::backends rung::tasks benchmark::benchmark)
+
 add_subdirectory(quant)

@@ -120,6 +120,46 @@ constexpr Row kGlsl[] = {
     {Op::kBarrier, "barrier()"},
 };
 
+// In the order that dot.cc prefers them.
+Spelling SpellDot(const Target& target) {
+  const Features& features = target.features;
+  if (target.language == Language::kGlsl) {
+    return {"signed_dot($0, $1, 0) + $2",
+            "spirv_instruction(extensions = [\"SPV_KHR_integer_dot_product\"], capabilities = [6018, 6019], "
+            "id = 4450)\n"
+            "int signed_dot(uint a, uint b, spirv_literal int packed_4x8);\n"};
+  }
+  // The driver compiles for an older processor than it runs on, so the instruction has no built-in.
+  if (features.dot_vnni) {
+    return {"dot_vnni($0, $1, $2)",
+            "int16 dot_vnni(uint16 a, uint16 b, int16 sum) {\n"
+            "  __asm__(\"vpdpbusd %2, %1, %0\" : \"+v\"(sum) : \"v\"(a), \"v\"(b));\n"
+            "  return sum;\n"
+            "}\n"};
+  }
+  if (features.dot_avx2) {
+    return {"dot_avx2($0, $1, $2)",
+            "int8 dot_avx2(uint8 a, uint8 b, int8 sum) {\n"
+            "  const short16 x = as_short16(a), y = as_short16(b), byte = 8;\n"
+            "  return sum + __builtin_ia32_pmaddwd256(x << byte >> byte, y << byte >> byte) +\n"
+            "         __builtin_ia32_pmaddwd256(x >> byte, y >> byte);\n"
+            "}\n"};
+  }
+  if (features.dot_ptx) {
+    return {"dot_ptx($0, $1, $2)",
+            "int dot_ptx(uint a, uint b, int sum) {\n"
+            "  asm(\"dp4a.s32.s32 %0, %1, %2, %0;\" : \"+r\"(sum) : \"r\"(a), \"r\"(b));\n"
+            "  return sum;\n"
+            "}\n"};
+  }
+  if (features.dot_qcom)
+    return {"qcom_dot8_acc($1, $0, $2)", "#pragma OPENCL EXTENSION cl_qcom_dot_product8 : enable\n"};
+  if (features.dot_arm)
+    return {"arm_dot(as_char4($0), as_char4($1)) + $2",
+            "#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable\n"};
+  return {"dot_4x8packed_ss_int($0, $1) + $2"};
+}
+
 std::string Suffix(int lanes) { return lanes == 1 ? "" : absl::StrCat(lanes); }
 
 // GLSL cannot cast a pointer, so a buffer is declared once for each width, all at one binding.
@@ -182,7 +222,7 @@ std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
 std::string GlslOpening(const Target& target, const KernelCode& code, const AccessWidths& widths,
                         const std::string& helpers) {
   std::string text = absl::StrCat("#version 450\n// ", code.name, "\n");
-  if (target.declares_rounding || target.declares_specials)
+  if (target.declares_rounding || target.declares_specials || target.features.dot_khr)
     text += "#extension GL_EXT_spirv_intrinsics : require\n";
   const auto declare_mode = [&](int capability, int mode, const char* name) {
     absl::StrAppend(&text, "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [",
@@ -239,6 +279,8 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
     case Op::kShuffle:
       return {operand(0).lanes == 1 ? Construct(language, type, "$0")
                                     : Swizzle(language, instruction.literals)};
+    case Op::kDot:
+      return SpellDot(target);
     case Op::kUnpack:
       return {OpenClConversion(target, absl::StrCat("as_", NarrowType(type, operand(0)), "($0)"), "$T")};
     case Op::kPack:

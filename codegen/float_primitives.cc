@@ -27,12 +27,11 @@ F32 FlushDenormal(F32 x) {
 
 F32 Opaque(F32 x) { return x + x.kernel().Uniform("opaque_zero", 0.0f); }
 
-F32 CanonicalZero(F32 x) { return x.kernel().features().flushes_denormals ? Opaque(x) : FlushDenormal(x); }
-
 F32 Canonical(F32 x) {
   // As a constant it becomes a masked load on x86, which is 30 times slower while its page is untouched.
   const U32 nan = x.kernel().Uniform("canonical_nan", std::bit_cast<uint32_t>(kNan));
-  return Bitcast<F32>(Select(IsNan(x), nan, Bitcast<U32>(CanonicalZero(x))));
+  return Bitcast<F32>(Select(
+      IsNan(x), nan, Bitcast<U32>(x.kernel().features().flushes_denormals ? Opaque(x) : FlushDenormal(x))));
 }
 
 F32 Floor(F32 x) { return GuardNan(x, x, Builtin(Op::kFloor, x)); }

@@ -23,9 +23,7 @@ F32 FlushDenormal(F32 x);
 // the one back, or take a product with a constant 0 for 0.
 F32 Opaque(F32 x);
 
-// +0 for denormals and -0.
-F32 CanonicalZero(F32 x);
-// One bit pattern for each value: that, and 0x7fc00000 for every NaN.
+// One bit pattern for each value: denormals and -0 become +0, and every NaN becomes 0x7fc00000.
 F32 Canonical(F32 x);
 
 // To integers, as floats. NaN and infinities pass through.

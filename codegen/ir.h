@@ -58,6 +58,7 @@ enum class Op {
   kBitcast,
   kHalfToFloat,
   kFloatToHalf,
+  kDot,
   kPermute,  // the first operand's lanes, in the order that the second gives
 
   kShuffle,  // literals: the operand's lane for each lane of the result

@@ -25,14 +25,32 @@ struct Features {
   // OpenCL: Clang's vector built-ins replace library functions that the driver does not inline well.
   bool clang_builtins = false;
 
+  // The ways to multiply and sum four bytes. On Vulkan, dot_khr is VK_KHR_shader_integer_dot_product.
+  bool dot_khr = false;
+  bool dot_arm = false;
+  bool dot_qcom = false;
+  bool dot_ptx = false;
+  bool dot_avx2 = false;
+  bool dot_vnni = false;
+
   bool operator==(const Features&) const = default;
 };
 
 // Those that others build on come first.
-inline constexpr bool Features::*kAllFeatures[] = {
-    &Features::clang_builtins,       &Features::keeps_nan,         &Features::exact_divide,
-    &Features::fused_multiply_add,   &Features::flushes_denormals, &Features::native_half,
-    &Features::native_multiply_high, &Features::narrow_vectors};
+inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins,
+                                                   &Features::keeps_nan,
+                                                   &Features::exact_divide,
+                                                   &Features::fused_multiply_add,
+                                                   &Features::flushes_denormals,
+                                                   &Features::native_half,
+                                                   &Features::native_multiply_high,
+                                                   &Features::narrow_vectors,
+                                                   &Features::dot_khr,
+                                                   &Features::dot_arm,
+                                                   &Features::dot_qcom,
+                                                   &Features::dot_ptx,
+                                                   &Features::dot_avx2,
+                                                   &Features::dot_vnni};
 
 // A 0 or a 1 for each of kAllFeatures.
 inline std::string ToText(const Features& features) {

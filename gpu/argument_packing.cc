@@ -75,9 +75,13 @@ absl::Status Validate(const Launch& launch) {
   const auto within = [](int value, int limit) {
     return value <= limit && std::has_single_bit<unsigned>(value) && value > 0;
   };
-  if (within(launch.group_size, 1024) && within(launch.lanes, kMaxLanes) && within(launch.repeats, 16))
+  if (within(launch.group_size, 1024) && within(launch.lanes, kMaxLanes) && within(launch.repeats, 16) &&
+      within(launch.tile.rows, 16) && within(launch.tile.columns, 64) && within(launch.tile.across, 1024) &&
+      within(launch.tile.depth_split, 1024))
     return absl::OkStatus();
-  return Invalid("the launch (", launch.ToString(), ") must hold powers of two up to 1024, 16 and 16");
+  return Invalid(
+      "the launch (", launch.ToString(),
+      ") must hold powers of two: up to 1024 invocations, 16 lanes, 16 repeats and a tile of 16x64");
 }
 
 }  // namespace
@@ -91,7 +95,9 @@ absl::StatusOr<Plan> PlanWithinLimits(const GPUOperation& operation, const Devic
   for (Plan::Step& step : std::exchange(plan.steps, {})) {
     if (std::ssize(step.bindings) > limits.bindings ||
         4 * std::ssize(step.code.uniforms) > limits.uniform_bytes) {
+      const size_t first_copy = plan.steps.size();
       RUNG_RETURN_IF_ERROR(PackArguments(device, step, plan));
+      for (size_t i = first_copy; i < plan.steps.size(); ++i) plan.steps[i].runs_once = step.runs_once;
     }
     for (const BufferRef& binding : step.bindings) {
       if (binding.bytes <= device.max_binding_bytes) continue;

@@ -34,7 +34,8 @@ absl::Status PlanCopy(const DeviceInfo& device, const Launch& launch, const Buff
 absl::StatusOr<GPUOperation> CreateCopy(int64_t bytes) {
   RUNG_ASSIGN_OR_RETURN(const Shape shape, Shape::Create({RoundUp(CeilDiv(bytes, 8), kMaxLanes)}));
   const TensorDef words = {DataType::kInt32, shape};
-  return GPUOperation{.definition = {{words}},
+  return GPUOperation{.name = "copy",
+                      .definition = {{words}},
                       .outputs = {words},
                       .launches = [](const DeviceInfo& device) { return StreamingLaunches(device); },
                       .plan =

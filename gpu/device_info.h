@@ -16,7 +16,7 @@ struct DeviceInfo {
   // Names the driver and its version.
   std::string driver;
   Family family = Family::kUnknown;
-  int compute_units = 1;
+
   // Whether the host can reach device memory without a staging copy.
   bool unified_memory = false;
   Target target;

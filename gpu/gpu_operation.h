@@ -12,6 +12,8 @@ namespace rung {
 // A validated operation that belongs to no device yet. The Create functions of tasks/ make one, and
 // Runtime::Record runs it. It is immutable, so threads and devices may share it.
 struct GPUOperation {
+  // With the definition, it tells which operations share a tuned launch.
+  std::string name;
   OperationDef definition;
   std::vector<TensorDef> outputs;
   // The launches that suit a device, its default first.

@@ -15,6 +15,8 @@ Launch DefaultStreamingLaunch(const DeviceInfo& device, const Stream& stream) {
   if (device.is_software() && device.target.language == Language::kOpenCl) {
     return is_narrow || stream.has_lane_parameters ? Launch{16, 16, 16, false} : Launch{64, 16, 4, false};
   }
+  // lavapipe is bound by instructions throughout, and has fewest for each element in wide vectors.
+  if (device.is_software()) return stream.has_lane_parameters ? Launch{128, 8, 4} : Launch{128, 16, 2};
   // On a GPU neighbours read neighbouring 16 bytes, be they data or parameters. Desktop memory needs a second
   // load in flight; phones have fewer registers.
   const bool is_desktop = device.family == Family::kNvidia || device.family == Family::kAmd;
@@ -26,8 +28,10 @@ Launch DefaultStreamingLaunch(const DeviceInfo& device, const Stream& stream) {
 }  // namespace
 
 std::string Launch::ToString() const {
-  return absl::StrCat("group ", group_size, ", lanes ", lanes, ", repeats ", repeats,
-                      cooperative ? "" : ", solitary");
+  const std::string work = tile == Tile() ? absl::StrCat("lanes ", lanes, ", repeats ", repeats)
+                                          : absl::StrCat("tile ", tile.rows, "x", tile.columns, ", ",
+                                                         tile.across, " across, K in ", tile.depth_split);
+  return absl::StrCat("group ", group_size, ", ", work, cooperative ? "" : ", solitary");
 }
 
 std::vector<Launch> StreamingLaunches(const DeviceInfo& device, const Stream& stream) {

@@ -7,6 +7,19 @@
 
 namespace rung {
 
+// For matrix products.
+struct Tile {
+  // The results that an invocation keeps in registers.
+  int rows = 1;
+  int columns = 1;
+  // How many of a group's invocations stand side by side, and how many share each tile's sum over K. The rest
+  // stand above one another.
+  int across = 1;
+  int depth_split = 1;
+
+  bool operator==(const Tile&) const = default;
+};
+
 // How an operation's work is dealt out. It changes the speed, never the result. The numbers are powers of
 // two.
 struct Launch {
@@ -18,6 +31,7 @@ struct Launch {
   // Whether neighbouring invocations work together, as suits a GPU: they take adjacent vectors, and share a
   // reduction. Otherwise each has a stretch of memory to itself.
   bool cooperative = true;
+  Tile tile;
 
   std::string ToString() const;
   bool operator==(const Launch&) const = default;

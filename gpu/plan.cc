@@ -13,14 +13,15 @@ BufferRef Plan::AddConstant(std::vector<uint32_t> words) {
   return buffer;
 }
 
-absl::Status Plan::AddStep(Kernel& kernel, std::vector<BufferRef> bindings, int64_t invocations) {
+absl::Status Plan::AddStep(Kernel& kernel, std::vector<BufferRef> bindings, int64_t invocations,
+                           bool runs_once) {
   RUNG_ASSIGN_OR_RETURN(KernelCode code, kernel.Finish());
   const int declared = code.BufferCount();
   if (declared != std::ssize(bindings)) {
     return Invalid("kernel ", code.name, " declares ", declared, " buffers and is given ", bindings.size());
   }
   const int64_t groups = CeilDiv(invocations, code.group_size);
-  if (groups > 0) steps.push_back({std::move(code), std::move(bindings), groups});
+  if (groups > 0) steps.push_back({std::move(code), std::move(bindings), groups, runs_once});
   return absl::OkStatus();
 }
 

@@ -45,12 +45,15 @@ struct Plan {
     // One for each buffer of `code`.
     std::vector<BufferRef> bindings;
     int64_t groups = 0;
+    // It reads only constants, so it runs when the operation is recorded and not on each replay.
+    bool runs_once = false;
   };
 
   BufferRef AddScratch(int64_t bytes);
   BufferRef AddConstant(std::vector<uint32_t> words);
   // Finishes the kernel, to run after those added before it with at least `invocations` invocations.
-  absl::Status AddStep(Kernel& kernel, std::vector<BufferRef> bindings, int64_t invocations);
+  absl::Status AddStep(Kernel& kernel, std::vector<BufferRef> bindings, int64_t invocations,
+                       bool runs_once = false);
 
   std::vector<OwnedBuffer> buffers;
   std::vector<Step> steps;

@@ -1,6 +1,7 @@
 #include <rung/gpu/probe.h>
 
 #include <rung/codegen/division.h>
+#include <rung/codegen/dot.h>
 #include <rung/codegen/float_primitives.h>
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
@@ -41,7 +42,26 @@ struct Trial {
         [](float a, [[maybe_unused]] float b) { return CanonicalBits(host); }     \
   }
 
+// On the widest vectors, which some lowerings need, and with the first operand's bytes taken as signed.
+U32 SignedDot(F32 a, F32 b) {
+  const auto widened = [](F32 x) {
+    return Generate(kMaxLanes / kLanes, [&](int) { return Bitcast<U32>(x); });
+  };
+  const bool is_unsigned = DotTakesUnsigned(a.kernel().features());
+  const I32 excess = is_unsigned ? Dot(0x80808080, widened(b), 0) : 0;
+  return Bitcast<U32>(Dot(widened(a) ^ (is_unsigned ? 0x80808080 : 0), widened(b), 7) - excess)
+      .Slice(kMaxLanes - kLanes, kLanes);
+}
+
+uint32_t SignedDot(float a, float b) {
+  int32_t sum = 7;
+  for (int shift = 0; shift < 32; shift += 8)
+    sum += static_cast<int8_t>(BitsOf(a) >> shift) * static_cast<int8_t>(BitsOf(b) >> shift);
+  return sum;
+}
+
 constexpr std::array kTrials = {
+    Trial{"a dot product of bytes", SignedDot, SignedDot},
     RUNG_FLOAT_TRIAL("a sum rounded to nearest", FlushDenormal(a) + FlushDenormal(b),
                      Flushed(a) + Flushed(b)),
     RUNG_FLOAT_TRIAL("a product and a sum rounded one by one", Tame(a) * Tame(b) + Tame(a),

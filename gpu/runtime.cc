@@ -137,6 +137,7 @@ absl::StatusOr<std::vector<Dispatch>> Runtime::Bind(const GPUOperation& operatio
     return view;
   };
 
+  std::vector<Dispatch> setup;
   std::vector<Dispatch> dispatches;
   for (const Plan::Step& step : plan.steps) {
     Dispatch dispatch;
@@ -150,8 +151,13 @@ absl::StatusOr<std::vector<Dispatch>> Runtime::Bind(const GPUOperation& operatio
     for (int64_t first = 0; first < step.groups; first += info_.max_groups) {
       dispatch.uniforms[0] = first;
       dispatch.groups = std::min(step.groups - first, info_.max_groups);
-      dispatches.push_back(dispatch);
+      (step.runs_once ? setup : dispatches).push_back(dispatch);
     }
+  }
+  if (!setup.empty()) {
+    // Constants that only these dispatches bind are freed with them.
+    RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording, device_->Record(std::move(setup)));
+    RUNG_RETURN_IF_ERROR(recording->Run());
   }
   return dispatches;
 }
@@ -162,7 +168,7 @@ absl::StatusOr<std::unique_ptr<Recording>> Runtime::Record(const GPUOperation& o
                                                            const std::optional<Launch>& launch) {
   if (!operation.plan || !operation.launches) return Invalid("the operation is empty");
   RUNG_RETURN_IF_ERROR(CheckTensors(operation, inputs, outputs));
-  for (Launch attempt = launch ? *launch : operation.launches(info_).front();; attempt.group_size /= 2) {
+  for (Launch attempt = launch ? *launch : LaunchOf(operation);; attempt.group_size /= 2) {
     absl::StatusOr<std::vector<Dispatch>> dispatches = Bind(operation, attempt, inputs, outputs);
     // OpenCL tells only after compiling how large a group a kernel's registers allow.
     if (absl::IsOutOfRange(dispatches.status()) && attempt.group_size > 1) continue;
@@ -174,16 +180,25 @@ absl::StatusOr<std::unique_ptr<Recording>> Runtime::Record(const GPUOperation& o
 absl::StatusOr<HostTensor> Runtime::Run(const GPUOperation& operation, const std::vector<HostTensor>& inputs,
                                         const std::optional<Launch>& launch) {
   if (operation.outputs.size() != 1) return Invalid("Run needs one output, not ", operation.outputs.size());
-  std::vector<DeviceTensor> uploaded;
+  RUNG_ASSIGN_OR_RETURN(const Tensors tensors, MakeResident(operation, inputs));
+  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording,
+                        Record(operation, tensors.inputs, tensors.outputs, launch));
+  RUNG_RETURN_IF_ERROR(recording->Run());
+  return Download(tensors.outputs[0]);
+}
+
+absl::StatusOr<Runtime::Tensors> Runtime::MakeResident(const GPUOperation& operation,
+                                                       const std::vector<HostTensor>& inputs) {
+  Tensors tensors;
   for (const HostTensor& input : inputs) {
     RUNG_ASSIGN_OR_RETURN(DeviceTensor tensor, Upload(input));
-    uploaded.push_back(std::move(tensor));
+    tensors.inputs.push_back(std::move(tensor));
   }
-  RUNG_ASSIGN_OR_RETURN(const DeviceTensor output, Allocate(operation.outputs[0]));
-  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording,
-                        Record(operation, uploaded, {output}, launch));
-  RUNG_RETURN_IF_ERROR(recording->Run());
-  return Download(output);
+  for (const TensorDef& output : operation.outputs) {
+    RUNG_ASSIGN_OR_RETURN(DeviceTensor tensor, Allocate(output));
+    tensors.outputs.push_back(std::move(tensor));
+  }
+  return tensors;
 }
 
 }  // namespace rung

@@ -3,6 +3,7 @@
 #include <rung/gpu/device.h>
 #include <rung/gpu/gpu_operation.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,13 @@ struct RuntimeOptions {
   int64_t cache_limit_bytes = int64_t{256} << 20;
 };
 
+struct TuneOptions {
+  // No launch is started after this many seconds, compilation included.
+  double budget_seconds = 30;
+  // Called after each launch, with how many have been tried and how many there are.
+  std::function<void(int tried, int total)> progress;
+};
+
 // Runs operations on one device. One thread at a time may use a runtime and the tensors and recordings made
 // from it; separate runtimes are independent. Tensors and recordings may outlive it.
 class Runtime {
@@ -59,6 +67,13 @@ class Runtime {
   absl::StatusOr<HostTensor> Download(const DeviceTensor& tensor);
   absl::Status Download(const DeviceTensor& from, HostTensor& to);
 
+  struct Tensors {
+    std::vector<DeviceTensor> inputs;
+    std::vector<DeviceTensor> outputs;
+  };
+  // Uploads the inputs, and allocates the operation's outputs.
+  absl::StatusOr<Tensors> MakeResident(const GPUOperation& operation, const std::vector<HostTensor>& inputs);
+
   // Compiles what is not cached, and records the operation on these tensors, to be run any number of times.
   // `inputs` are those of its definition that are not constants, in order. An output may overlap no other
   // tensor.
@@ -66,6 +81,14 @@ class Runtime {
                                                     const std::vector<DeviceTensor>& inputs,
                                                     const std::vector<DeviceTensor>& outputs,
                                                     const std::optional<Launch>& launch = std::nullopt);
+
+  // Times the operation's launches on these tensors, whose outputs it overwrites, and returns the fastest.
+  // From then on Record uses it for operations of that name, types and shapes; with a cache folder, in later
+  // processes too.
+  absl::StatusOr<Launch> Tune(const GPUOperation& operation, const std::vector<DeviceTensor>& inputs,
+                              const std::vector<DeviceTensor>& outputs, const TuneOptions& options = {});
+  // The tuned launch if there is one, else the default.
+  Launch LaunchOf(const GPUOperation& operation);
 
   // Uploads, records, runs and downloads an operation with one output.
   absl::StatusOr<HostTensor> Run(const GPUOperation& operation, const std::vector<HostTensor>& inputs,
@@ -85,6 +108,7 @@ class Runtime {
   std::shared_ptr<Device> device_;
   DeviceInfo info_;
   std::unique_ptr<ProgramCache> programs_;
+  std::map<std::string, Launch> tuned_;
 };
 
 }  // namespace rung

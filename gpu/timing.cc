@@ -55,17 +55,8 @@ absl::StatusOr<std::unique_ptr<Recording>> RecordFastestCopy(Runtime& runtime, i
 absl::StatusOr<std::unique_ptr<Recording>> RecordResident(Runtime& runtime, const GPUOperation& operation,
                                                           const std::vector<HostTensor>& inputs,
                                                           const std::optional<Launch>& launch) {
-  std::vector<DeviceTensor> sources;
-  for (const HostTensor& input : inputs) {
-    RUNG_ASSIGN_OR_RETURN(DeviceTensor tensor, runtime.Upload(input));
-    sources.push_back(std::move(tensor));
-  }
-  std::vector<DeviceTensor> results;
-  for (const TensorDef& output : operation.outputs) {
-    RUNG_ASSIGN_OR_RETURN(DeviceTensor tensor, runtime.Allocate(output));
-    results.push_back(std::move(tensor));
-  }
-  return runtime.Record(operation, sources, results, launch);
+  RUNG_ASSIGN_OR_RETURN(const Runtime::Tensors tensors, runtime.MakeResident(operation, inputs));
+  return runtime.Record(operation, tensors.inputs, tensors.outputs, launch);
 }
 
 absl::StatusOr<SpeedBesideCopy> TimeBesideCopy(Runtime& runtime, const GPUOperation& operation,

@@ -36,8 +36,9 @@ for backend in opencl vulkan; do
 done
 
 printf '\n== Speed\n'
-for benchmark in dispatch streaming; do
-  bin/rung_${benchmark}_benchmark --benchmark_filter="${1:-.}" 2>/dev/null | sed -En 's|/iterations:1/manual_time| |; s/us +[0-9.e+]+ us +1 /us /; /^(opencl|vulkan)/p'
+for benchmark in dispatch streaming product; do
+  bin/rung_${benchmark}_benchmark --benchmark_filter="${1:-.}" 2>"$scratch/log" |
+    sed -En 's|/iterations:1/manual_time| |; s/us +[0-9.e+]+ us +1 /us /; /^(opencl|vulkan)/p' || tail -n 3 "$scratch/log"
 done
 
 ((failed)) && printf '\nNOT EXACT: see above.\n' || printf '\nEvery result was exact.\n'

@@ -9,9 +9,9 @@ packages=(
   libabsl-dev libcli11-dev libfp16-dev libxxhash-dev nlohmann-json3-dev
   libbenchmark-dev libgmock-dev libgtest-dev
   opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd
-  libvulkan-dev glslang-dev spirv-tools mesa-vulkan-drivers
+  libvulkan-dev glslang-dev glslang-tools spirv-tools mesa-vulkan-drivers
 )
-if [[ $1 == test ]]; then
+if [[ ${1:-} == test ]]; then
   packages+=(vulkan-validationlayers oclgrind locales git clang clang-format clang-tidy libclang-rt-14-dev python3-venv)
 fi
 
@@ -26,7 +26,7 @@ if ((${#missing[@]})); then
   "${as_root[@]}" apt-get install -y --no-install-recommends "${missing[@]}"
 fi
 
-if [[ $1 == test ]]; then
+if [[ ${1:-} == test ]]; then
   [[ -d build/venv ]] || /usr/bin/python3 -m venv build/venv
   build/venv/bin/pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
 fi

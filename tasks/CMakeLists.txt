@@ -1,5 +1,7 @@
 rung_layer(tasks
-  SOURCES attributes.cc channel_parameters.cc check.cc element_access.cc elementwise.cc fake_quant.cc
-          operation_table.cc quantize_and_dequantize.cc quantize_and_dequantize_v2.cc range_reduction.cc
-          requantization.cc samples.cc uniform.cc uniform_dequantize.cc uniform_quantize.cc uniform_requantize.cc validation.cc
+  SOURCES attributes.cc channel_parameters.cc check.cc dot_hybrid.cc element_access.cc elementwise.cc fake_quant.cc
+          operation_table.cc product.cc product_kernel.cc product_launch.cc product_operands.cc
+          quantize_and_dequantize.cc quantize_and_dequantize_v2.cc quantized_dot.cc range_reduction.cc
+          requantization.cc row_quantization.cc samples.cc team.cc uniform.cc uniform_dequantize.cc
+          uniform_quantize.cc uniform_requantize.cc validation.cc
   DEPENDS rung::gpu rung::quant)

@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace rung {
 namespace {
@@ -32,7 +33,10 @@ absl::Status Parse(const std::string& text, int32_t& value) {
   return Expect(absl::SimpleAtoi(text, &value), text, "an integer that fits int32");
 }
 absl::Status Parse(const std::string& text, float& value) {
-  return Expect(absl::SimpleAtof(text, &value), text, "a number such as -0.5 or 1e-3");
+  // Digits too large for a float32 would be read as infinity.
+  const bool parsed =
+      absl::SimpleAtof(text, &value) && (!std::isinf(value) || text.find_first_of("iI") != std::string::npos);
+  return Expect(parsed, text, "a float32 such as -0.5 or 1e-3");
 }
 
 absl::Status Parse(const std::string& text, DataType& value) {

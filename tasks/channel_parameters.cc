@@ -57,8 +57,9 @@ ParameterTable::ParameterTable(const AxisSplit& split, std::vector<std::string> 
       column_words_(period_ + lanes) {
   const int64_t aligned_period = std::lcm<int64_t>(split.channels, lanes);
   // A CPU loads from any address, and is better served by the shorter column.
+  const bool loads_anywhere = device.is_software() && device.target.language == Language::kOpenCl;
   const bool aligns =
-      aligned_period == period_ || (!device.is_software() && aligned_period <= kLongestRepeatedColumn);
+      aligned_period == period_ || (!loads_anywhere && aligned_period <= kLongestRepeatedColumn);
   if (split.channels == 1) {
     access_ = Access::kOnlyChannel;
     column_words_ = 1;
@@ -76,10 +77,9 @@ ParameterTable::ParameterTable(const AxisSplit& split, std::vector<std::string> 
 
 absl::StatusOr<ParameterTable> ParameterTable::Create(const OperationDef& definition,
                                                       const ChannelParameters& parameters,
-                                                      const DeviceInfo& device, const Launch& launch,
-                                                      Plan& plan) {
-  ParameterTable table(definition.inputs[0].shape.SplitAt(parameters.axis), parameters.names, device,
-                       launch.lanes);
+                                                      const AxisSplit& split, const DeviceInfo& device,
+                                                      const Launch& launch, Plan& plan) {
+  ParameterTable table(split, parameters.names, device, launch.lanes);
   if (parameters.names.empty()) return table;
   if (4 * table.column_words_ * std::ssize(parameters.names) > device.max_binding_bytes) {
     return OverLimit("the parameters of ", table.split_.channels, " channels are over the device's limit of ",

@@ -63,8 +63,8 @@ class ParameterTable {
  public:
   // Adds to `plan` what fills the table.
   static absl::StatusOr<ParameterTable> Create(const OperationDef& definition,
-                                               const ChannelParameters& parameters, const DeviceInfo& device,
-                                               const Launch& launch, Plan& plan);
+                                               const ChannelParameters& parameters, const AxisSplit& split,
+                                               const DeviceInfo& device, const Launch& launch, Plan& plan);
 
   const std::optional<BufferRef>& buffer() const { return buffer_; }
 

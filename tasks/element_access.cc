@@ -11,10 +11,11 @@ AnyValue ToElements(U32 words, DataType type) {
   return UnpackSigned(words, BitsOf(type)).any();
 }
 
-U32 ToWords(const AnyValue& elements, DataType type) {
+U32 ToWords(const AnyValue& elements, DataType type) { return Pack(ToFields(elements, type), BitsOf(type)); }
+
+U32 ToFields(const AnyValue& elements, DataType type) {
   if (type == DataType::kFloat32) return Bitcast<U32>(F32(elements));
-  return Pack(type == DataType::kFloat16 ? FloatToHalf(F32(elements)) : Bitcast<U32>(I32(elements)),
-              BitsOf(type));
+  return type == DataType::kFloat16 ? FloatToHalf(F32(elements)) : Bitcast<U32>(I32(elements));
 }
 
 AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes) {

@@ -13,6 +13,8 @@ inline int ElementsPerWord(DataType type) { return 32 / BitsOf(type); }
 AnyValue ToElements(U32 words, DataType type);
 // An integer must fit the type.
 U32 ToWords(const AnyValue& elements, DataType type);
+// The same bits, but with a lane for each element, to be packed later.
+U32 ToFields(const AnyValue& elements, DataType type);
 
 // Elements [index * lanes, (index + 1) * lanes), which fill whole words.
 AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes);

@@ -63,9 +63,10 @@ class ElementwiseKernel {
         parameters_(table.buffer() ? k_.Input("parameters") : Memory()),
         start_(k_.Size("start", start)) {}
 
-  absl::Status AddTo(Plan& plan, std::vector<BufferRef> bindings) {
+  // With `is_whole`, the elements fill whole blocks, and the kernel needs no code for an end.
+  absl::Status AddTo(Plan& plan, std::vector<BufferRef> bindings, const Walk& walk, bool is_whole) {
     if (table_.buffer()) bindings.push_back(*table_.buffer());
-    const Walk walk = ChooseWalk(table_.split(), launch_);
+
     // A block of stride * repeats vectors goes to `stride` invocations.
     const U32 invocation = k_.GlobalIndex();
     const bool stride_varies = walk.sharing == Sharing::kAcrossRows;
@@ -78,12 +79,14 @@ class ElementwiseKernel {
     const auto map_regular = [&] {
       walk.sharing == Sharing::kByRun ? MapByRun(first, last + 1) : MapUnrolled(walk.sharing, first, stride);
     };
-    k_.If(last < whole_vectors, map_regular, [&] {
-      if (walk.repeats > 1) MapOneByOne(walk.sharing, first, whole_vectors, stride);
+    const auto map_end = [&] {
+      if (walk.repeats > 1)
+        k_.If(first < whole_vectors, [&] { MapOneByOne(walk.sharing, first, whole_vectors, stride); });
       // The last, partial vector falls to the invocation that would have had it whole.
       const U32 distance = whole_vectors - first;
       k_.If(first <= whole_vectors && distance / stride * stride == distance, [&] { MapRemainder(); });
-    });
+    };
+    k_.If(last < whole_vectors, map_regular, is_whole ? nullptr : std::function<void()>(map_end));
     const int64_t blocks = CeilDiv(CeilDiv(count_, launch_.lanes), walk.stride * walk.repeats);
     return plan.AddStep(k_, std::move(bindings), blocks * walk.stride);
   }
@@ -186,17 +189,28 @@ absl::Status PlanElementwise(const OperationDef& definition, const ElementFuncti
   const int64_t elements = input.shape.elements();
   if (elements == 0) return absl::OkStatus();
   launch.lanes = std::max(launch.lanes, ElementsPerUnit(input.type, output.type));
-  RUNG_ASSIGN_OR_RETURN(const ParameterTable table,
-                        ParameterTable::Create(definition, function.parameters, device, launch, plan));
+  RUNG_ASSIGN_OR_RETURN(
+      const ParameterTable table,
+      ParameterTable::Create(definition, function.parameters, input.shape.SplitAt(function.parameters.axis),
+                             device, launch, plan));
   const int64_t window = WindowElements(device, std::max(BitsOf(input.type), BitsOf(output.type)));
-  for (int64_t start = 0; start < elements; start += window) {
+  const Walk walk = ChooseWalk(table.split(), launch);
+  // lavapipe runs both sides of every branch, so there a large tensor's end is a dispatch of its own.
+  const bool ends_apart =
+      device.is_software() && device.target.language == Language::kGlsl && elements >= 1 << 20;
+  const int64_t granule = std::lcm(walk.stride * walk.repeats * launch.lanes, 2 * device.binding_alignment);
+  for (int64_t start = 0, count = 0; start < elements; start += count) {
+    count = std::min(window, elements - start);
+    const bool is_whole = ends_apart && count >= granule;
+    if (is_whole) count = RoundDown(count, granule);
     const auto part_of = [&](const BufferRef& whole, DataType type) {
-      return whole.Window(start * BitsOf(type) / 8, window * BitsOf(type) / 8);
+      return whole.Window(start * BitsOf(type) / 8, RoundUp(count * BitsOf(type), 32) / 8);
     };
-    ElementwiseKernel kernel(function, input.type, table, device, launch, start,
-                             std::min(window, elements - start));
-    RUNG_RETURN_IF_ERROR(kernel.AddTo(plan, {part_of(BufferRef::Input(0, input), input.type),
-                                             part_of(BufferRef::Output(0, output), output.type)}));
+    ElementwiseKernel kernel(function, input.type, table, device, launch, start, count);
+    RUNG_RETURN_IF_ERROR(kernel.AddTo(
+        plan,
+        {part_of(BufferRef::Input(0, input), input.type), part_of(BufferRef::Output(0, output), output.type)},
+        walk, is_whole));
   }
   return absl::OkStatus();
 }
@@ -206,16 +220,14 @@ absl::Status PlanElementwise(const OperationDef& definition, const ElementFuncti
 AnyValue ElementFunction::operator()(Kernel& k, DataType input_type, const AnyValue& x,
                                      const KernelWords& values) const {
   const AnyValue y = body(k, input_type == DataType::kFloat32 ? FlushDenormal(F32(x)).any() : x, values);
-  if (output_type == DataType::kFloat16) return CanonicalZero(F32(y)).any();
+  // Half of the least float16 rounds to zero.
+  if (output_type == DataType::kFloat16) return Select(Abs(F32(y)) <= 0x1p-25f, 0.0f, F32(y)).any();
   return output_type == DataType::kFloat32 ? Canonical(F32(y)).any() : y;
 }
 
 absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, ElementFunction function) {
   const TensorDef& input = definition.inputs[0];
-  if (input.shape.elements() > kMaxOperationElements) {
-    return OverLimit(input.ToString(), " is over the limit of ", kMaxOperationElements,
-                     " elements for one operation");
-  }
+  RUNG_RETURN_IF_ERROR(CheckElementCount(input));
   const TensorDef output = {function.output_type, input.shape};
   int64_t least_bytes = input.bytes() * (function.parameters.from_data_range ? 2 : 1) + output.bytes();
   for (const int source : function.parameters.sources) {
@@ -225,6 +237,7 @@ absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, Element
   const Stream stream = {std::max(BitsOf(input.type), BitsOf(output.type)),
                          split.channels > 1 && split.inner < kMaxLanes};
   return GPUOperation{
+      .name = absl::StrCat(function.name, " along ", function.parameters.axis),
       .definition = definition,
       .outputs = {output},
       .launches = [stream](const DeviceInfo& device) { return StreamingLaunches(device, stream); },

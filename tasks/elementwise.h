@@ -24,9 +24,6 @@ struct ElementFunction {
   AnyValue operator()(Kernel& k, DataType input_type, const AnyValue& x, const KernelWords& values) const;
 };
 
-// Positions are 31-bit numbers in kernels.
-inline constexpr int64_t kMaxOperationElements = INT32_MAX;
-
 // The operation that applies `function` to each element of input 0.
 absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, ElementFunction function);
 

@@ -1,8 +1,10 @@
 #include <rung/tasks/operation_table.h>
 
+#include <rung/tasks/dot_hybrid.h>
 #include <rung/tasks/fake_quant.h>
 #include <rung/tasks/quantize_and_dequantize.h>
 #include <rung/tasks/quantize_and_dequantize_v2.h>
+#include <rung/tasks/quantized_dot.h>
 #include <rung/tasks/uniform_dequantize.h>
 #include <rung/tasks/uniform_quantize.h>
 #include <rung/tasks/uniform_requantize.h>
@@ -46,6 +48,7 @@ OperationSpec Row(const char* name, absl::StatusOr<PartialShape> (*shape)(const 
 std::vector<OperationSpec> MakeTable() {
   using enum Role;
   const std::string int8 = " quantization_min_val=-128 quantization_max_val=127";
+  const std::string rhs_int8 = " rhs_quantization_min_val=-128 rhs_quantization_max_val=127";
   const std::string from_int8 = " input_quantization_min_val=-128 input_quantization_max_val=127";
   const std::string to_int8 = " Tout=qint8 output_quantization_min_val=-128 output_quantization_max_val=127";
   return {
@@ -99,6 +102,23 @@ std::vector<OperationSpec> MakeTable() {
           {"u8:7x1009 f32: i32: f32: i32:" + from_int8 + to_int8,
            "i32:211x37 f32:37 i32:37 f32: i32: input_quantization_axis=1 Tout=qint32"
            " output_quantization_min_val=-2147483648 output_quantization_max_val=2147483647" + from_int8}),
+
+      Row(FUNCTIONS(UniformQuantizedDotHybrid),
+          {{"lhs", kData}, {"rhs", kData}, {"rhs_scales", kScale}, {"rhs_zero_points", kZeroPoint}},
+          ATTRIBUTES(OPTIONAL(Tlhs), OPTIONAL(Trhs), OPTIONAL(Tout), OPTIONAL(rhs_quantization_axis),
+                     REQUIRED(rhs_quantization_min_val), REQUIRED(rhs_quantization_max_val)),
+          {"f32:37x70 i8:70x45 f32:45 i32:45 rhs_quantization_axis=1" + rhs_int8,
+           "f16:1x1024 i8:1024x96 f32: i32: Tout=half" + rhs_int8}),
+
+      Row(FUNCTIONS(QuantizedDot),
+          {{"lhs", kData}, {"rhs", kData}, {"rhs_scales", kScale}, {"rhs_zero_points", kZeroPoint},
+           {"bias", kZeroPoint}},
+          ATTRIBUTES(OPTIONAL(Tout), OPTIONAL(lhs_scale), OPTIONAL(lhs_zero_point), OPTIONAL(rhs_quantization_axis),
+                     OPTIONAL(output_scale), OPTIONAL(output_zero_point), OPTIONAL(output_quantization_min_val),
+                     OPTIONAL(output_quantization_max_val)),
+          {"u8:19x64 i8:64x48 f32:48 i32:48 i32:48 rhs_quantization_axis=1 lhs_zero_point=131 lhs_scale=0.02"
+           " Tout=qint8",
+           "i8:3x301 i8:301x7 f32: i32: i32:7 lhs_zero_point=-5"}),
   };
 }
 // clang-format on

@@ -15,6 +15,7 @@ inline float Read(const HostTensor& tensor, int64_t index) { return FlushDenorma
 
 inline void Write(HostTensor& tensor, int64_t index, float value) {
   tensor.SetFloat(index, std::isnan(value) ? std::numeric_limits<float>::quiet_NaN() : FlushDenormal(value));
+  if (tensor.type() == DataType::kFloat16 && tensor.GetFloat(index) == 0) tensor.SetFloat(index, 0);
 }
 
 inline void Write(HostTensor& tensor, int64_t index, int32_t value) { tensor.SetInt(index, value); }

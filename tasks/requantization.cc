@@ -11,6 +11,27 @@ namespace {
 
 I32 OneIf(Bool condition) { return Select(condition, I32(1), I32(0)); }
 
+I32 MultiplyNarrow(I32 x, I32 mantissa, I32 exponent) {
+  // Moves x up until the product's high half holds the result and at least one bit to round with.
+  const I32 up = Max(exponent + 2, 0);
+  const I32 limit = INT32_MAX >> up;
+  return ((MultiplyHigh(Clamp(x, -1 - limit, limit) << up, mantissa) >> (up - exponent - 2)) + 1) >> 1;
+}
+
+I32 MultiplyWide(I32 x, I32 mantissa, I32 exponent) {
+  const U32 low = Bitcast<U32>(x) * Bitcast<U32>(mantissa);
+  const I32 high = MultiplyHigh(x, mantissa);
+  // The product's bit that is worth a half, within its word.
+  const I32 half_bit = (30 - exponent) & 31;
+  const U32 low_sum = low + (1 << Bitcast<U32>(half_bit));
+  const I32 high_sum = high + OneIf(low_sum < low);
+  const I32 shifted = Bitcast<I32>((Bitcast<U32>(high_sum) << Bitcast<U32>(31 - half_bit)) |
+                                   (low_sum >> 1 >> Bitcast<U32>(half_bit)));
+  const I32 sign = high_sum >> 31;
+  return Select(exponent < -1, ((high >> half_bit) + 1) >> 1,
+                Select(high_sum >> half_bit == sign, shifted, sign ^ INT32_MAX));
+}
+
 }  // namespace
 
 std::optional<IntegerLine> FitLine(FixedPointMultiplier multiplier, int32_t input_zero_point,
@@ -39,25 +60,10 @@ std::optional<IntegerLine> FitLine(FixedPointMultiplier multiplier, int32_t inpu
   return std::nullopt;
 }
 
-I32 MultiplyNarrow(I32 x, I32 mantissa, I32 exponent) {
-  // Moves x up until the product's high half holds the result and at least one bit to round with.
-  const I32 up = Max(exponent + 2, 0);
-  const I32 limit = INT32_MAX >> up;
-  return ((MultiplyHigh(Clamp(x, -1 - limit, limit) << up, mantissa) >> (up - exponent - 2)) + 1) >> 1;
-}
-
-I32 MultiplyWide(I32 x, I32 mantissa, I32 exponent) {
-  const U32 low = Bitcast<U32>(x) * Bitcast<U32>(mantissa);
-  const I32 high = MultiplyHigh(x, mantissa);
-  // The product's bit that is worth a half, within its word.
-  const I32 half_bit = (30 - exponent) & 31;
-  const U32 low_sum = low + (1 << Bitcast<U32>(half_bit));
-  const I32 high_sum = high + OneIf(low_sum < low);
-  const I32 shifted = Bitcast<I32>((Bitcast<U32>(high_sum) << Bitcast<U32>(31 - half_bit)) |
-                                   (low_sum >> 1 >> Bitcast<U32>(half_bit)));
-  const I32 sign = high_sum >> 31;
-  return Select(exponent < -1, ((high >> half_bit) + 1) >> 1,
-                Select(high_sum >> half_bit == sign, shifted, sign ^ INT32_MAX));
+I32 Requantize(I32 x, const KernelMultiplier& multiplier, I32 zero_point, bool is_narrow) {
+  const auto [mantissa, exponent] = multiplier;
+  return is_narrow ? MultiplyNarrow(x, mantissa, exponent) + zero_point
+                   : AddSaturating(MultiplyWide(x, mantissa, exponent), zero_point);
 }
 
 KernelMultiplier QuantizeQuotient(F32 numerator, F32 denominator) {

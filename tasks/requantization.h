@@ -5,8 +5,7 @@
 
 #include <optional>
 
-// Three ways for a kernel to take floor(x * multiplier + 1/2), all exact, from the cheapest to the most
-// general.
+// Exact ways for a kernel to take floor(x * multiplier + 1/2).
 
 namespace rung {
 
@@ -22,18 +21,17 @@ struct IntegerLine {
 std::optional<IntegerLine> FitLine(FixedPointMultiplier multiplier, int32_t input_zero_point,
                                    int32_t output_zero_point, int32_t lowest, int32_t highest);
 
-// For a narrow output: exact while the result is below 2^26 in size, and at least that large beyond.
-// `exponent` is at most kGreatestNarrowExponent.
-inline constexpr int32_t kGreatestNarrowExponent = 24;
-I32 MultiplyNarrow(I32 x, I32 mantissa, I32 exponent);
-
-// Exact up to the ends of int32, where it saturates.
-I32 MultiplyWide(I32 x, I32 mantissa, I32 exponent);
-
 struct KernelMultiplier {
   I32 mantissa;
   I32 exponent;
 };
+
+inline constexpr int32_t kGreatestNarrowExponent = 24;
+
+// That plus the zero point, saturating at the ends of int32. `is_narrow` is cheaper, and needs an exponent of
+// at most kGreatestNarrowExponent and a small zero point. It is exact below 2^25 in size, and at least that
+// beyond.
+I32 Requantize(I32 x, const KernelMultiplier& multiplier, I32 zero_point, bool is_narrow);
 
 // QuantizeMultiplier of the float64 quotient of two valid scales, without float64.
 KernelMultiplier QuantizeQuotient(F32 numerator, F32 denominator);

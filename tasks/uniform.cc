@@ -17,9 +17,9 @@ absl::StatusOr<Bounds> OutputBounds(DataType type, std::optional<int32_t> low, s
                  HighestOf(type));
 }
 
-absl::Status CheckDeclaredType(std::optional<DataType> declared, const TensorDef& input) {
+absl::Status CheckDeclaredType(const char* name, std::optional<DataType> declared, const TensorDef& input) {
   if (!declared || *declared == input.type) return absl::OkStatus();
-  return Invalid("Tin is ", NameOf(*declared), ", but the input is ", NameOf(input.type));
+  return Invalid(name, " is ", NameOf(*declared), ", but the input is ", NameOf(input.type));
 }
 
 I32 ClampTo(Kernel& k, I32 value, Bounds bounds) {
@@ -35,6 +35,8 @@ bool AreSmall(const Operand& zero_points) {
 }
 
 Bool IsValidScale(F32 scale) { return Bitcast<U32>(scale) - 1 < 0x7f7fffff; }
+
+F32 ScaleOrNan(F32 scale) { return Select(IsValidScale(scale), scale, kNan); }
 
 I32 Centered(I32 quantized, DataType type, I32 zero_point, bool zero_point_is_small) {
   if (type != DataType::kInt32)

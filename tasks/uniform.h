@@ -2,11 +2,12 @@
 
 #include <rung/codegen/kernel.h>
 #include <rung/gpu/operation_def.h>
+#include <rung/quant/multiplier.h>
 
 #include <algorithm>
 #include <optional>
 
-// What UniformQuantize, UniformDequantize and UniformRequantize share.
+// What the operations on uniformly quantized tensors share.
 
 namespace rung {
 
@@ -20,7 +21,7 @@ struct Bounds {
 absl::StatusOr<Bounds> OutputBounds(DataType type, std::optional<int32_t> low, std::optional<int32_t> high,
                                     const char* prefix);
 
-absl::Status CheckDeclaredType(std::optional<DataType> declared, const TensorDef& input);
+absl::Status CheckDeclaredType(const char* name, std::optional<DataType> declared, const TensorDef& input);
 
 I32 ClampTo(Kernel& k, I32 value, Bounds bounds);
 
@@ -31,6 +32,7 @@ bool AreSmall(const Operand& zero_points);
 
 // Whether a scale that only the device sees is positive and finite. Denormals have been flushed.
 Bool IsValidScale(F32 scale);
+F32 ScaleOrNan(F32 scale);
 
 // A quantized value less its zero point, saturating. As in TensorFlow, an int32 is first rounded to float32.
 I32 Centered(I32 quantized, DataType type, I32 zero_point, bool zero_point_is_small);
@@ -43,6 +45,25 @@ inline int32_t Saturate(int64_t value) {
 
 inline int32_t Centered(int32_t quantized, int32_t zero_point) {
   return Saturate(int64_t{Saturate(static_cast<int64_t>(static_cast<float>(quantized)))} - zero_point);
+}
+
+inline int32_t Requantize(int32_t x, FixedPointMultiplier multiplier, int32_t zero_point, Bounds bounds) {
+  const int64_t product = int64_t{x} * multiplier.mantissa + (int64_t{1} << (30 - multiplier.exponent));
+  return std::clamp(Saturate(int64_t{Saturate(product >> (31 - multiplier.exponent))} + zero_point),
+                    bounds.low, bounds.high);
+}
+
+// `row` times int8 weights less their zero points, of which there is one, or one for each column.
+inline std::vector<int32_t> RowTimesWeights(const std::vector<int32_t>& row, const HostTensor& weights,
+                                            const HostTensor& zero_points) {
+  const auto* values = reinterpret_cast<const int8_t*>(weights.bytes().data());
+  std::vector<int32_t> sums(weights.shape()[1]);
+  std::vector<int32_t> offsets(sums.size());
+  for (int64_t n = 0; n < std::ssize(sums); ++n) offsets[n] = zero_points.GetInt(n % zero_points.size());
+  for (const int32_t x : row) {
+    for (size_t n = 0; n < sums.size(); ++n) sums[n] += x * (*values++ - offsets[n]);
+  }
+  return sums;
 }
 
 }  // namespace reference

@@ -18,7 +18,7 @@ absl::StatusOr<GPUOperation> CreateUniformDequantize(const OperationDef& definit
   RUNG_RETURN_IF_ERROR(CheckInputs(
       definition,
       {{"input", Accepts::kInteger}, {"scales", Accepts::kFloat}, {"zero_points", Accepts::kInt32}}));
-  RUNG_RETURN_IF_ERROR(CheckDeclaredType(attr.Tin, definition.inputs[0]));
+  RUNG_RETURN_IF_ERROR(CheckDeclaredType("Tin", attr.Tin, definition.inputs[0]));
   RUNG_RETURN_IF_ERROR(CheckScales("scales", definition.inputs[1]));
   if (!IsFloat(attr.Tout)) return Invalid("Tout is ", NameOf(attr.Tout), "; it must be float or half");
   const DataType type = definition.inputs[0].type;
@@ -28,7 +28,7 @@ absl::StatusOr<GPUOperation> CreateUniformDequantize(const OperationDef& definit
       .axis = attr.quantization_axis, .sources = {1, 2}, .names = {"scale", "zero_point"}};
   parameters.on_host = [](const HostWords& given) { return given; };
   parameters.on_device = [](Kernel&, const KernelWords& given) -> KernelWords {
-    return {Select(IsValidScale(given[0].AsFloat()), given[0].AsFloat(), kNan), given[1]};
+    return {ScaleOrNan(given[0].AsFloat()), given[1]};
   };
   const auto body = [=](Kernel&, const AnyValue& x, const KernelWords& channel) {
     return (ToFloat(Centered(I32(x), type, channel[1].AsInt(), is_small)) * channel[0].AsFloat()).any();

@@ -39,7 +39,7 @@ absl::StatusOr<GPUOperation> CreateUniformQuantize(const OperationDef& definitio
   RUNG_RETURN_IF_ERROR(CheckInputs(
       definition,
       {{"input", Accepts::kFloat}, {"scales", Accepts::kFloat}, {"zero_points", Accepts::kInt32}}));
-  RUNG_RETURN_IF_ERROR(CheckDeclaredType(attr.Tin, definition.inputs[0]));
+  RUNG_RETURN_IF_ERROR(CheckDeclaredType("Tin", attr.Tin, definition.inputs[0]));
   RUNG_RETURN_IF_ERROR(CheckScales("scales", definition.inputs[1]));
   RUNG_ASSIGN_OR_RETURN(const Bounds bounds, BoundsOf(attr));
   const bool divides = attr.scale_mode == ScaleMode::kDivide;
@@ -55,8 +55,12 @@ absl::StatusOr<GPUOperation> CreateUniformQuantize(const OperationDef& definitio
     const F32 scale = given[0].AsFloat();
     return {Select(IsValidScale(scale), divides ? scale : DivideExact(1.0f, scale), kNan), given[1]};
   };
+  const auto has_inverse = [](const HostWords& given) { return given[0].AsFloat() <= 0x1p126f; };
+  const bool inverse_may_vanish = !divides && !HoldsForAllChannels(definition, parameters, has_inverse);
   const auto body = [=, mode = attr.round_mode](Kernel& k, const AnyValue& x, const KernelWords& channel) {
-    const F32 scaled = divides ? DivideExact(F32(x), channel[0].AsFloat()) : F32(x) * channel[0].AsFloat();
+    F32 scaled = divides ? DivideExact(F32(x), channel[0].AsFloat()) : F32(x) * channel[0].AsFloat();
+    if (inverse_may_vanish)
+      scaled = Select(Abs(F32(x)) == kInfinity && channel[0].AsFloat() == 0.0f, F32(x), scaled);
     return OffsetAndClamp(k, Select(IsNan(scaled), 0.0f, Round(scaled, mode)), channel[1].AsInt(), bounds,
                           all_small)
         .any();
@@ -73,7 +77,9 @@ absl::StatusOr<HostTensor> UniformQuantizeReference(const std::vector<HostTensor
     const float scale = inputs[1].GetFloat(channel);
     const float scaled =
         attr.scale_mode == ScaleMode::kDivide ? FlushedQuotient(x, scale) : x * FlushedQuotient(1.0f, scale);
-    const float level = std::isnan(scaled) ? 0.0f : reference::Round(scaled, attr.round_mode);
+    const float level = std::isinf(x)        ? x
+                        : std::isnan(scaled) ? 0.0f
+                                             : reference::Round(scaled, attr.round_mode);
     if (level < -0x1p31f) return bounds.low;
     if (level >= 0x1p31f) return bounds.high;
     return std::clamp(reference::Saturate(static_cast<int64_t>(level) + inputs[2].GetInt(channel)),

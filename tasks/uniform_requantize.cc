@@ -56,11 +56,9 @@ void UseMultipliers(DataType type, Bounds bounds, bool is_narrow, ElementFunctio
   };
   function.body = [=](Kernel& k, const AnyValue& q, const KernelWords& channel) {
     const I32 x = Centered(I32(q), type, channel[2].AsInt(), is_narrow);
-    const I32 moved =
-        is_narrow
-            ? MultiplyNarrow(x, channel[0].AsInt(), channel[1].AsInt()) + channel[3].AsInt()
-            : AddSaturating(MultiplyWide(x, channel[0].AsInt(), channel[1].AsInt()), channel[3].AsInt());
-    return ClampTo(k, moved, bounds).any();
+    return ClampTo(k, Requantize(x, {channel[0].AsInt(), channel[1].AsInt()}, channel[3].AsInt(), is_narrow),
+                   bounds)
+        .any();
   };
 }
 
@@ -98,7 +96,7 @@ absl::StatusOr<GPUOperation> CreateUniformRequantize(const OperationDef& definit
                                                 {"input_zero_points", Accepts::kInt32},
                                                 {"output_scales", Accepts::kFloat},
                                                 {"output_zero_points", Accepts::kInt32}}));
-  RUNG_RETURN_IF_ERROR(CheckDeclaredType(attr.Tin, definition.inputs[kData]));
+  RUNG_RETURN_IF_ERROR(CheckDeclaredType("Tin", attr.Tin, definition.inputs[kData]));
   RUNG_RETURN_IF_ERROR(CheckScales("input_scales", definition.inputs[kInputScales]));
   RUNG_RETURN_IF_ERROR(CheckScales("output_scales", definition.inputs[kOutputScales]));
   RUNG_ASSIGN_OR_RETURN(const Bounds bounds, BoundsOf(attr));
@@ -132,12 +130,10 @@ absl::StatusOr<HostTensor> UniformRequantizeReference(const std::vector<HostTens
     const int64_t out = attr.output_quantization_axis < 0 ? 0 : channel;
     const int32_t input_zero_point = inputs[kInputZeroPoints].GetInt(in);
     const int32_t output_zero_point = inputs[kOutputZeroPoints].GetInt(out);
-    const auto [mantissa, exponent] =
-        MultiplierOf(inputs[kInputScales].GetFloat(in), inputs[kOutputScales].GetFloat(out));
-    const int64_t product =
-        int64_t{reference::Centered(inputs[kData].GetInt(index), input_zero_point)} * mantissa;
-    const int64_t level = reference::Saturate((product + (int64_t{1} << (30 - exponent))) >> (31 - exponent));
-    return std::clamp(reference::Saturate(level + output_zero_point), bounds.low, bounds.high);
+    return reference::Requantize(
+        reference::Centered(inputs[kData].GetInt(index), input_zero_point),
+        MultiplierOf(inputs[kInputScales].GetFloat(in), inputs[kOutputScales].GetFloat(out)),
+        output_zero_point, bounds);
   });
 }
 

@@ -9,6 +9,8 @@ namespace {
 std::string Wanted(Accepts accepts, DataType type) {
   if (accepts == Accepts::kFloat && !IsFloat(type)) return "float32 or float16";
   if (accepts == Accepts::kInteger && IsFloat(type)) return "int4, int8, uint8, int16 or int32";
+  if (accepts == Accepts::kByte && BitsOf(type) != 8) return "int8 or uint8";
+  if (accepts == Accepts::kInt8 && type != DataType::kInt8) return "int8";
   if (accepts == Accepts::kInt32 && type != DataType::kInt32) return "int32";
   return "";
 }
@@ -19,6 +21,11 @@ Shapes ShapesOf(const OperationDef& definition) {
   Shapes shapes;
   for (const Operand& input : definition.inputs) shapes.emplace_back(input.shape);
   return shapes;
+}
+
+absl::Status CheckElementCount(const TensorDef& tensor) {
+  if (tensor.shape.elements() <= INT32_MAX) return absl::OkStatus();
+  return OverLimit(tensor.ToString(), " is over the limit of ", INT32_MAX, " elements for one operation");
 }
 
 absl::Status CheckInputCount(size_t given, size_t expected) {

@@ -14,7 +14,10 @@ using Shapes = std::vector<PartialShape>;
 
 Shapes ShapesOf(const OperationDef& definition);
 
-enum class Accepts { kFloat, kInteger, kInt32, kAnything };
+// Positions are 31-bit numbers in kernels, so a tensor may have 2^31 - 1 elements.
+absl::Status CheckElementCount(const TensorDef& tensor);
+
+enum class Accepts { kFloat, kInteger, kByte, kInt8, kInt32, kAnything };
 
 struct ExpectedInput {
   const char* name;

@@ -13,9 +13,10 @@ struct Context {
 };
 
 struct ClBuffer final : Buffer {
-  explicit ClBuffer(Owned<cl_mem> handle) : memory(std::move(handle)) {}
+  ClBuffer(Owned<cl_mem> handle, int64_t size) : memory(std::move(handle)), bytes(size) {}
 
   Owned<cl_mem> memory;
+  int64_t bytes;
 };
 
 cl_mem MemoryOf(Buffer& buffer) { return static_cast<ClBuffer&>(buffer).memory.get(); }
@@ -102,7 +103,8 @@ class ClRecording final : public Recording {
   };
 
   absl::StatusOr<cl_mem> Bindable(const BufferView& view) {
-    if (view.offset == 0) return MemoryOf(*view.buffer);
+    // A kernel may not be given a buffer together with a part of it.
+    if (view.bytes == static_cast<ClBuffer&>(*view.buffer).bytes) return MemoryOf(*view.buffer);
     const cl_buffer_region region = {static_cast<size_t>(view.offset), static_cast<size_t>(view.bytes)};
     RUNG_ASSIGN_OR_RETURN(Owned<cl_mem> part, Create("clCreateSubBuffer", context_->api.CreateSubBuffer,
                                                      context_->api.ReleaseMemObject, MemoryOf(*view.buffer),
@@ -145,7 +147,7 @@ class ClDevice final : public Device {
     RUNG_ASSIGN_OR_RETURN(Owned<cl_mem> memory,
                           Create("clCreateBuffer", api_.CreateBuffer, api_.ReleaseMemObject,
                                  context_->context.get(), flags, bytes, nullptr));
-    return std::make_shared<ClBuffer>(std::move(memory));
+    return std::make_shared<ClBuffer>(std::move(memory), bytes);
   }
 
   absl::Status Write(Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) override {
@@ -169,6 +171,7 @@ class ClDevice final : public Device {
     const std::string options =
         absl::StrCat("-w", source.features.exact_divide ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
                      source.features.flushes_denormals ? " -cl-denorms-are-zero" : "",
+                     source.features.dot_khr ? " -cl-std=CL3.0" : "",
                      // Its interpreter takes a vector's true for 255 in optimized code.
                      info_.driver.starts_with("Oclgrind") ? " -cl-opt-disable" : "");
     if (const cl_int code =

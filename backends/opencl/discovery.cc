@@ -45,40 +45,55 @@ Family FamilyOf(const DeviceQuery& device) {
   return FamilyOfVendor(device.Get<cl_uint>(CL_DEVICE_VENDOR_ID));
 }
 
+// A CPU device is the processor that this code runs on.
+void AddDotProducts(const std::string& extensions, Family family, Features& features) {
+  features.dot_khr = absl::StrContains(extensions, "cl_khr_integer_dot_product");
+  features.dot_arm = absl::StrContains(extensions, "cl_arm_integer_dot_product_int8");
+  features.dot_qcom = absl::StrContains(extensions, "cl_qcom_dot_product8");
+  features.dot_ptx = family == Family::kNvidia;
+#ifdef __x86_64__
+  features.dot_avx2 = features.clang_builtins && __builtin_cpu_supports("avx2");
+  features.dot_vnni = features.clang_builtins && __builtin_cpu_supports("avx512vnni");
+#endif
+}
+
 DeviceInfo Describe(const DeviceQuery& device, const std::string& platform) {
   const auto floats = device.Get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG);
   const auto allocation = static_cast<int64_t>(device.Get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE));
   // Pointers and uniforms share the argument space, and get half each.
   const int argument_bytes = std::min<size_t>(device.Get<size_t>(CL_DEVICE_MAX_PARAMETER_SIZE), 1024);
   const Family family = FamilyOf(device);
-  return {.name = device.Text(CL_DEVICE_NAME),
-          .driver = absl::StrCat(platform, " ", device.Text(CL_DRIVER_VERSION), ", ",
-                                 device.Text(CL_DEVICE_VERSION)),
-          .family = family,
-          .compute_units = static_cast<int>(device.Get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)),
-          .unified_memory = device.Get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
-          .target = {.language = Language::kOpenCl,
-                     .features = {.keeps_nan = (floats & CL_FP_INF_NAN) != 0,
-                                  .exact_divide = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
-                                  // A CPU divides faster with its own instruction.
-                                  .fused_multiply_add = (floats & CL_FP_FMA) != 0 && family != Family::kCpu,
-                                  .flushes_denormals = true,
-                                  .native_half = true,
-                                  .native_multiply_high = true,
-                                  .narrow_vectors = true,
-                                  .clang_builtins =
-                                      family == Family::kCpu && platform == "Portable Computing Language"},
-                     .limits = {.group_size = static_cast<int>(std::min<size_t>(
-                                    device.Get<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024)),
-                                .shared_bytes = static_cast<int>(std::min<cl_ulong>(
-                                    device.Get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE), 1 << 20)),
-                                .uniform_bytes = argument_bytes / 2,
-                                .bindings = argument_bytes / 2 / 8}},
-          .max_allocation_bytes = allocation,
-          .max_binding_bytes = allocation,
-          .binding_alignment = std::max<int64_t>(device.Get<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 64),
-          // Keeps the global size within 32 bits.
-          .max_groups = 1 << 21};
+  DeviceInfo info = {
+      .name = device.Text(CL_DEVICE_NAME),
+      .driver =
+          absl::StrCat(platform, " ", device.Text(CL_DRIVER_VERSION), ", ", device.Text(CL_DEVICE_VERSION)),
+      .family = family,
+
+      .unified_memory = device.Get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
+      .target = {.language = Language::kOpenCl,
+                 .features = {.keeps_nan = (floats & CL_FP_INF_NAN) != 0,
+                              .exact_divide = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+                              // A CPU divides faster with its own instruction.
+                              .fused_multiply_add = (floats & CL_FP_FMA) != 0 && family != Family::kCpu,
+                              .flushes_denormals = true,
+                              .native_half = true,
+                              .native_multiply_high = true,
+                              .narrow_vectors = true,
+                              .clang_builtins =
+                                  family == Family::kCpu && platform == "Portable Computing Language"},
+                 .limits = {.group_size = static_cast<int>(
+                                std::min<size_t>(device.Get<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024)),
+                            .shared_bytes = static_cast<int>(
+                                std::min<cl_ulong>(device.Get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE), 1 << 20)),
+                            .uniform_bytes = argument_bytes / 2,
+                            .bindings = argument_bytes / 2 / 8}},
+      .max_allocation_bytes = allocation,
+      .max_binding_bytes = allocation,
+      .binding_alignment = std::max<int64_t>(device.Get<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 64),
+      // Keeps the global size within 32 bits.
+      .max_groups = 1 << 21};
+  AddDotProducts(device.Text(CL_DEVICE_EXTENSIONS), family, info.target.features);
+  return info;
 }
 
 }  // namespace

@@ -52,7 +52,11 @@ absl::StatusOr<std::shared_ptr<Context>> Context::Create(const PhysicalDevice& p
   std::vector<const char*> extensions;
   if (target.declares_rounding || target.declares_specials)
     extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
+  if (target.features.dot_khr) extensions.push_back(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+  const VkPhysicalDeviceShaderIntegerDotProductFeatures dots = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES, nullptr, VK_TRUE};
   const VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                   .pNext = target.features.dot_khr ? &dots : nullptr,
                                    .queueCreateInfoCount = 1,
                                    .pQueueCreateInfos = &queue,
                                    .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),

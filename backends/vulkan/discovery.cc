@@ -25,7 +25,11 @@ DeviceInfo Describe(const PhysicalDevice& device) {
   VkPhysicalDeviceFloatControlsProperties floats = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
   VkPhysicalDeviceDriverProperties driver = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+  VkPhysicalDeviceShaderIntegerDotProductProperties dots = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES};
+  const bool has_dots = HasExtension(device, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
   ask_for(memory);
+  if (has_dots) ask_for(dots);
   if (HasExtension(device, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) ask_for(floats);
   if (HasExtension(device, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) ask_for(driver);
   device.instance->GetPhysicalDeviceProperties2(device.handle, &all);
@@ -48,7 +52,9 @@ DeviceInfo Describe(const PhysicalDevice& device) {
                               // Vulkan lets each instruction choose. These drivers are known to flush in all.
                               .flushes_denormals = is_cpu || family == Family::kNvidia,
                               .native_half = true,
-                              .native_multiply_high = true},
+                              .native_multiply_high = true,
+                              .dot_khr = has_dots &&
+                                         (is_cpu || dots.integerDotProduct4x8BitPackedSignedAccelerated)},
                  .limits = {.group_size =
                                 static_cast<int>(std::min({limits.maxComputeWorkGroupInvocations,
                                                            limits.maxComputeWorkGroupSize[0], 1024u})),

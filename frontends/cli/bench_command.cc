@@ -22,12 +22,25 @@ absl::StatusOr<SpeedBesideCopy> TimeReference(const Request& request) {
   return SpeedBesideCopy{times[0], times[1]};
 }
 
+absl::Status Tune(Runtime& runtime, const Request& request, double seconds) {
+  RUNG_ASSIGN_OR_RETURN(const Runtime::Tensors tensors,
+                        runtime.MakeResident(request.operation(), request.inputs()));
+  const auto progress = [](int tried, int total) {
+    std::fprintf(stderr, "\rrung: tuning, %d of %d launches", tried, total);
+  };
+  absl::Status status =
+      runtime.Tune(request.operation(), tensors.inputs, tensors.outputs, {seconds, progress}).status();
+  std::fprintf(stderr, "\n");
+  return status;
+}
+
 }  // namespace
 
 absl::Status BenchCommand(const Arguments& arguments) {
   RUNG_ASSIGN_OR_RETURN(Request request, Request::Parse(arguments));
   RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Runtime> runtime, OpenChosenRuntime(arguments));
   RUNG_RETURN_IF_ERROR(request.FillData(runtime.get()));
+  if (arguments.tune && runtime) RUNG_RETURN_IF_ERROR(Tune(*runtime, request, arguments.tune_seconds));
   RUNG_ASSIGN_OR_RETURN(const SpeedBesideCopy speed,
                         runtime ? TimeBesideCopy(*runtime, request.operation(), request.inputs(), kSeconds)
                                 : TimeReference(request));
@@ -37,6 +50,7 @@ absl::Status BenchCommand(const Arguments& arguments) {
                {"backend", runtime ? BackendOf(runtime->info()) : "reference"},
                {"device", runtime ? runtime->info().name : "reference"},
                {"software", !runtime || runtime->info().is_software()},
+               {"launch", runtime ? runtime->LaunchOf(request.operation()).ToString() : ""},
                {"bytes", bytes},
                {"median_us", speed.median_us},
                {"copy_median_us", speed.copy_median_us}});
@@ -44,7 +58,7 @@ absl::Status BenchCommand(const Arguments& arguments) {
   }
   std::printf("%s of %s on %s\n", arguments.operation.c_str(), request.inputs()[0].def().ToString().c_str(),
               runtime ? DescribeDevice(runtime->info()).c_str() : "the scalar reference");
-  if (speed.median_us == 0) {
+  if (request.operation().outputs[0].bytes() == 0) {
     std::printf("  nothing to time\n");
   } else {
     std::printf("  %.1f us, %.1f GB/s: %.0f%% of the speed of a copy (%.1f us)\n", speed.median_us,

@@ -21,6 +21,8 @@ struct Arguments {
   int device = 0;
   bool dynamic = false;
   bool json = false;
+  bool tune = false;
+  double tune_seconds = 30;
   bool exhaustive = false;
   std::string target;
   std::optional<int> kernel;

@@ -66,6 +66,11 @@ int Main(int argc, char** argv) {
   AddOperation(bench, arguments,
                "rung bench FakeQuantWithMinMaxVarsPerChannel f32:8x112x112x96 f32:96 f32:96");
   bench.add_flag("--json", arguments.json, "Print JSON");
+  bench.add_flag("--tune", arguments.tune,
+                 "First find the fastest launch, and keep it for these types and shapes");
+  bench.add_option("--tune-seconds", arguments.tune_seconds, "The time budget of --tune")
+      ->capture_default_str()
+      ->check(CLI::NonNegativeNumber);
   AddDeviceOptions(bench, arguments);
 
   CLI::App& check = add("check", "Compare every operation on a device with its reference", CheckCommand);

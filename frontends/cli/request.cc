@@ -1,7 +1,6 @@
 #include <rung/cli/request.h>
 
 #include <rung/cli/npy.h>
-#include <rung/tasks/elementwise.h>
 
 #include <absl/strings/match.h>
 
@@ -19,14 +18,13 @@ bool HasMark(const std::string& word, char mark) {
   return absl::StrContains(word, mark) && word.find('/') > word.find(mark) && !word.ends_with(".npy");
 }
 
-absl::StatusOr<HostTensor> LoadInput(const std::string& word, Role role, int index) {
+absl::StatusOr<HostTensor> LoadInput(const std::string& word) {
   if (!HasMark(word, ':')) return ReadNpyFile(word);
   const absl::StatusOr<TensorDef> def = ParseTensorDef(word);
   RUNG_RETURN_IF_ERROR(AsWrongUsage(def.status()));
-  if (def->shape.elements() > kMaxOperationElements)
-    return OverLimit(word, " is over the limit of ", kMaxOperationElements, " elements");
+  RUNG_RETURN_IF_ERROR(CheckElementCount(*def));
   // Untouched zeros cost nothing until it is known that the data is needed.
-  return index == 0 ? HostTensor::Zeros(*def) : RandomInput(*def, role, index);
+  return HostTensor::Zeros(*def);
 }
 
 // int4 data comes in an int8 file, and Tin says so.
@@ -74,11 +72,17 @@ absl::StatusOr<Request> Request::Parse(const Arguments& arguments) {
   Request request;
   request.sample_.operation = *bound;
   request.data_is_random_ = HasMark(inputs[0], ':');
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    RUNG_ASSIGN_OR_RETURN(HostTensor input, LoadInput(inputs[i], spec.inputs[i].role, i));
+  for (const std::string& word : inputs) {
+    RUNG_ASSIGN_OR_RETURN(HostTensor input, LoadInput(word));
     request.sample_.inputs.push_back(std::move(input));
   }
-  RUNG_RETURN_IF_ERROR(WithContext(inputs[0], PackIfDeclared(attributes, request.sample_.inputs[0])));
+  std::vector<HostTensor>& tensors = request.sample_.inputs;
+  RUNG_RETURN_IF_ERROR(WithContext(spec.name, bound->shape(ShapesOf(DefinitionOf(tensors, 0))).status()));
+  for (size_t i = 1; i < inputs.size(); ++i) {
+    if (!HasMark(inputs[i], ':')) continue;
+    RUNG_ASSIGN_OR_RETURN(tensors[i], RandomInput(tensors[i].def(), spec.inputs[i].role, i));
+  }
+  RUNG_RETURN_IF_ERROR(WithContext(inputs[0], PackIfDeclared(attributes, tensors[0])));
   absl::StatusOr<PreparedSample> prepared =
       Prepare(request.sample_, arguments.dynamic ? Parameters::kOnDevice : Parameters::kConstant);
   RUNG_RETURN_IF_ERROR(WithContext(spec.name, prepared.status()));

@@ -37,8 +37,9 @@ HostTensor Apply(Runtime& runtime, const OnDevice& function, const Words& a, con
     return steps.AddStep(k, {BufferRef::Input(0, def), BufferRef::Input(1, def), BufferRef::Output(0, def)},
                          std::ssize(a) / lanes);
   };
-  return Must(runtime.Run({{{def, def}}, {def}, [](auto&) { return std::vector<Launch>(1); }, plan},
-                          {AsTensor(a), AsTensor(b)}));
+  return Must(
+      runtime.Run({"primitive", {{def, def}}, {def}, [](auto&) { return std::vector<Launch>(1); }, plan},
+                  {AsTensor(a), AsTensor(b)}));
 }
 
 testing::AssertionResult Agree(Runtime& runtime, const OnDevice& on_device,

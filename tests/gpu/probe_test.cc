@@ -68,6 +68,51 @@ TEST_P(Probe, DropsOnlyTheFeatureThatIsWrong) {
       0);
 }
 
+// No driver here has the first three, so each stands in with its documented meaning.
+TEST_P(Probe, EachDotProductIsUsedIfRightAndDroppedIfWrong) {
+  const auto define = [](const char* head, const char* left, const char* right, const char* sum) {
+    return absl::StrCat("int ", head, " { const int4 p = convert_int4(", left, ") * convert_int4(", right,
+                        "); return p.x + p.y + p.z + p.w + ", sum, "; }\n");
+  };
+  struct Lowering {
+    Features features;
+    std::string call;
+    std::string stand_in;
+  };
+  std::vector<Lowering> lowerings = {{{}, "", ""}};
+  const Features& own = runtime().info().target.features;
+  if (GetParam() == Backend::kOpenCl) {
+    lowerings.push_back({{.dot_arm = true}, "arm_dot(", define("stand_in(char4 a, char4 b)", "a", "b", "0")});
+    lowerings.push_back({{.dot_qcom = true},
+                         "qcom_dot8_acc(",
+                         define("stand_in(uint a, uint b, int c)", "as_char4(a)", "as_uchar4(b)", "c")});
+    lowerings.push_back({{.dot_khr = true},
+                         "dot_4x8packed_ss_int(",
+                         define("stand_in(uint a, uint b)", "as_char4(a)", "as_char4(b)", "0")});
+    if (own.dot_avx2) lowerings.push_back({{.clang_builtins = true, .dot_avx2 = true}, "", ""});
+  }
+  const Sample sample = Random("QuantizedDot i8:5x37 i8:37x32 f32: i32: i32:32 lhs_zero_point=3");
+  for (const Lowering& lowering : lowerings) {
+    const auto open = [&](const std::string& stand_in) {
+      const auto compile = [=](ProgramSource& source) {
+        if (!stand_in.empty())
+          source.text = stand_in + absl::StrReplaceAll(source.text, {{lowering.call, "stand_in("}});
+        source.features.dot_khr = false;
+        return absl::OkStatus();
+      };
+      return Must(Runtime::Create(std::make_unique<FaultyDevice>(NewDevice(), lowering.features, compile)));
+    };
+    const std::unique_ptr<Runtime> right = open(lowering.stand_in);
+    EXPECT_EQ(right->info().target.features, lowering.features) << lowering.call;
+    EXPECT_EQ(Must(CompareWithReference(*right, sample, Parameters::kConstant)).differing, 0)
+        << lowering.call;
+    if (!lowering.features.dot_qcom) continue;
+    EXPECT_EQ(
+        open(absl::StrReplaceAll(lowering.stand_in, {{"as_uchar4", "as_char4"}}))->info().target.features,
+        Features());
+  }
+}
+
 TEST_P(Probe, AKernelThatNeedsASmallerGroupGetsOne) {
   const auto at_most_16 = [](ProgramSource& source) {
     return source.group_size > 16 ? absl::OutOfRangeError("too large") : absl::OkStatus();

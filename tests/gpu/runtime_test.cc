@@ -116,7 +116,8 @@ TEST_P(RuntimeTest, PacksArgumentsThatExceedTheLimits) {
     if (i < kTensors) inputs.push_back(Ints(words_of(i)));
     for (int lane = 0; lane < 4; ++lane) expected[lane] += words_of(i)[4 + lane];
   }
-  const GPUOperation operation = {DefinitionOf(inputs, kTensors),
+  const GPUOperation operation = {"many_arguments",
+                                  DefinitionOf(inputs, kTensors),
                                   {Def(DataType::kInt32, {4})},
                                   [](auto&) { return std::vector<Launch>(1); },
                                   plan};

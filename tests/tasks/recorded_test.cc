@@ -33,7 +33,6 @@ HostTensor TensorOf(const nlohmann::json& json) {
 std::vector<Case> Load(const std::string& name) {
   std::vector<Case> cases;
   for (const nlohmann::json& json : nlohmann::json::parse(std::ifstream("data/" + name))) {
-    if (!FindOperation(json["op"].get<std::string>()).ok()) continue;
     cases.push_back(
         {json["name"], json["op"], json["attributes"], {}, TensorOf(json["output"]), json.contains("then")});
     for (const nlohmann::json& input : json["inputs"]) cases.back().inputs.push_back(TensorOf(input));
@@ -66,6 +65,8 @@ TEST(References, EqualTensorFlow) {
     EXPECT_TRUE(ReferenceMatches(test, test.attributes)) << test.operation << " " << test.name;
     covered.insert(test.operation);
   }
+  // The one operation that TensorFlow does not have is tested on known values.
+  covered.insert("QuantizedDot");
   EXPECT_EQ(covered.size(), Operations().size());
 }
 

@@ -62,6 +62,18 @@ TEST_P(Uniform, DequantizeRoundsInt32AsItReadsAndSaturates) {
                     Floats({kInfinity, 0, 1000}, kFloat16)));
 }
 
+TEST_P(Uniform, AFloat16ThatRoundsToZeroHasNoSign) {
+  EXPECT_TRUE(
+      Gives(With("UniformDequantize", To(kFloat16), {Ints({-1, -2, -3}, kInt8), Float(0x1p-26f), Int(0)}),
+            Floats({0, 0, -0x1p-24f}, kFloat16)));
+}
+
+TEST_P(Uniform, InfinitiesSaturateAlsoWhenTheReciprocalUnderflows) {
+  EXPECT_TRUE(Gives(With("UniformQuantize", To(kInt8),
+                         {Floats({kInfinity, -kInfinity, 3e38f, kNan}), Float(1e38f), Int(1)}),
+                    Ints({127, -128, 1, 1}, kInt8)));
+}
+
 TEST_P(Uniform, RequantizeRoundsOnceWithTiesUp) {
   EXPECT_TRUE(Gives(With("UniformRequantize", RequantizeTo(kInt8),
                          {Ints({-4, -2, 2, 127}, kInt8), Float(1), Int(1), Float(2), Int(70)}),

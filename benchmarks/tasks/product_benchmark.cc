@@ -1,0 +1,110 @@
+// Matrix products beside their two ceilings: a copy of as many bytes, and the dot primitive alone.
+
+#include <rung/codegen/dot.h>
+#include <rung/gpu/timing.h>
+#include <rung/tasks/check.h>
+#include <rung/tasks/product_launch.h>
+
+#include "../on_each_backend.h"
+
+namespace rung {
+namespace {
+
+struct Peak {
+  std::unique_ptr<Recording> recording;
+  double operations;
+};
+
+// Independent chains of dot products on values in registers.
+absl::StatusOr<Peak> RecordPeak(Runtime& runtime) {
+  constexpr int kChains = 16;
+  constexpr int kSteps = 1024;
+  const bool is_cpu = runtime.info().is_software();
+  const int lanes = is_cpu ? kMaxLanes : 4;
+  const int invocations = is_cpu ? 256 : 1 << 18;
+  RUNG_ASSIGN_OR_RETURN(const Shape shape, Shape::Create({invocations, lanes}));
+  const TensorDef def = {DataType::kInt32, shape};
+  const auto plan = [=](const DeviceInfo& device, const Launch&, Plan& steps) {
+    Kernel k("dot_peak", device.target, is_cpu ? 8 : 128);
+    const U32 right = k.Ramp(lanes, 0x01020304, 77) * k.GlobalIndex();
+    std::vector<Variable<int32_t>> sums;
+    sums.reserve(kChains);
+    for (int i = 0; i < kChains; ++i) sums.push_back(k.Declare(I32(i).Broadcast(lanes)));
+    k.For(0, k.Size("steps", kSteps), 1, [&](U32) {
+      // Each takes its own sum as an operand, or a compiler would share the products.
+      std::vector<I32> before(kChains);
+      for (int i = 0; i < kChains; ++i) before[i] = sums[i].Get();
+      for (int i = 0; i < kChains; ++i) sums[i].Set(Dot(Bitcast<U32>(before[i]), right, before[i]));
+    });
+    U32 total = k.Constant(U32(0));
+    for (const Variable<int32_t>& sum : sums) total = total ^ Bitcast<U32>(sum.Get());
+    k.Output("total").Store(k.GlobalIndex(), total);
+    return steps.AddStep(k, {BufferRef::Output(0, def)}, invocations);
+  };
+  Peak peak = {.operations = 8.0 * kChains * kSteps * lanes * invocations};
+  RUNG_ASSIGN_OR_RETURN(
+      peak.recording,
+      RecordResident(runtime, {"dot_peak", {}, {def}, [](auto&) { return std::vector<Launch>(1); }, plan},
+                     {}));
+  return peak;
+}
+
+absl::Status Measure(Runtime& runtime, const char* name, const ProductSize& size, benchmark::State& state) {
+  RUNG_ASSIGN_OR_RETURN(const OperationSpec* spec, FindOperation(name));
+  const auto [m, k, n] = size;
+  const std::string common =
+      absl::StrCat(m, "x", k, " i8:", k, "x", n, " f32:", n, " i32:", n, " rhs_quantization_axis=1");
+  RUNG_ASSIGN_OR_RETURN(
+      const Sample sample,
+      RandomSample(
+          *spec,
+          spec->name == "QuantizedDot"
+              ? absl::StrCat("i8:", common, " i32:", n, " Tout=qint8 output_scale=99")
+              : absl::StrCat("f32:", common, " rhs_quantization_min_val=-128 rhs_quantization_max_val=127"),
+          1));
+  RUNG_ASSIGN_OR_RETURN(const PreparedSample prepared, Prepare(sample, Parameters::kConstant));
+  const GPUOperation& operation = prepared.operation;
+  RUNG_ASSIGN_OR_RETURN(const Runtime::Tensors tensors, runtime.MakeResident(operation, prepared.inputs));
+  RUNG_ASSIGN_OR_RETURN(const auto usual, runtime.Record(operation, tensors.inputs, tensors.outputs,
+                                                         operation.launches(runtime.info())[0]));
+  RUNG_ASSIGN_OR_RETURN(const Launch best,
+                        runtime.Tune(operation, tensors.inputs, tensors.outputs, {.budget_seconds = 10}));
+  RUNG_ASSIGN_OR_RETURN(const auto tuned, runtime.Record(operation, tensors.inputs, tensors.outputs));
+  RUNG_ASSIGN_OR_RETURN(const auto copy, RecordFastestCopy(runtime, operation.least_bytes));
+  RUNG_ASSIGN_OR_RETURN(const Peak peak, RecordPeak(runtime));
+  RUNG_ASSIGN_OR_RETURN(const std::vector<double> times,
+                        MedianTimes({usual.get(), tuned.get(), copy.get(), peak.recording.get()}, 0.2));
+  const double rate = 2.0 * static_cast<double>(m * k * n) / times[0];
+  while (state.KeepRunning()) state.SetIterationTime(times[0] / 1e6);
+  state.counters["GOP/s"] = std::round(rate / 1000);
+  state.counters["%tuned"] = std::round(100 * times[1] / times[0]);
+  state.counters["%copy"] = std::round(100 * times[2] / times[0]);
+  state.counters["%peak"] = std::round(100 * rate / (peak.operations / times[3]));
+  state.SetLabel(best.ToString());
+  return absl::OkStatus();
+}
+
+void AddBenchmarks(Backend backend, Runtime& runtime) {
+  const auto add = [&](const char* name, const ProductSize& size) {
+    Register(absl::StrCat(NameOf(backend), "/", name, "/", size.rows, "x", size.depth, "x", size.columns),
+             [&runtime, name, size](benchmark::State& state) { return Measure(runtime, name, size, state); });
+  };
+  for (const ProductSize& size : {ProductSize{1, 4096, 14336},
+                                  {1, 14336, 4096},
+                                  {1, 14336, 14336},
+                                  {4, 4096, 4096},
+                                  {16, 4096, 4096},
+                                  {64, 2048, 2048},
+                                  {256, 1024, 1024},
+                                  {257, 1023, 1025},
+                                  {1024, 4096, 4096},
+                                  {1500, 384, 384}}) {
+    add("UniformQuantizedDotHybrid", size);
+  }
+  for (const ProductSize& size : {ProductSize{256, 1024, 1024}, {3136, 144, 32}}) add("QuantizedDot", size);
+}
+
+}  // namespace
+}  // namespace rung
+
+int main(int argc, char** argv) { return rung::RunOnEachBackend(argc, argv, rung::AddBenchmarks); }

@@ -1,0 +1,173 @@
+#include <rung/tasks/product_kernel.h>
+
+#include <rung/codegen/dot.h>
+#include <rung/tasks/element_access.h>
+#include <rung/tasks/product_operands.h>
+
+namespace rung {
+namespace {
+
+// Each invocation keeps a tile of sums in registers and streams both operands through the cache. With a depth
+// split, neighbours take turns along K for the same tile, and then add their sums up.
+class ProductKernel {
+ public:
+  ProductKernel(const ProductPart& part, const DeviceInfo& device, const Launch& launch)
+      : part_(part),
+        launch_(launch),
+        tile_(launch.tile),
+        lanes_(std::min(tile_.columns, kMaxLanes)),
+        vectors_(tile_.columns / lanes_),
+        k_(part.epilogue.name, device.target, launch.group_size),
+        activations_(k_.Input("activations")),
+        weights_(k_.Input("weights")),
+        output_(k_.Output("output")),
+        parameters_(part.parameters.buffer() ? k_.Input("parameters") : Memory()) {}
+
+  absl::Status AddTo(Plan& plan) {
+    // Groups go down the rows first, so that those that run together share their weights.
+    const int down = launch_.group_size / (tile_.across * tile_.depth_split);
+    const int64_t row_groups = CeilDiv(part_.rows, down * tile_.rows);
+    const Divisor groups(k_, "row_groups", row_groups);
+    const U32 local = k_.LocalIndex();
+    const U32 member = local / tile_.across & (tile_.depth_split - 1);
+    const U32 row =
+        (groups.Remainder(k_.GroupIndex()) * down + local / (tile_.across * tile_.depth_split)) * tile_.rows;
+    const U32 line =
+        (groups.Quotient(k_.GroupIndex()) * tile_.across + (local & (tile_.across - 1))) * tile_.columns;
+    const Bool is_real = row < k_.Size("rows", part_.rows) && line < part_.weights.Lines(k_, "weight");
+
+    for (int i = 0; i < tile_.rows * vectors_; ++i) sums_.push_back(k_.Declare(I32(0).Broadcast(lanes_)));
+    k_.If(is_real, [&] {
+      Accumulate(row, line, member);
+      if (tile_.depth_split > 1) return;
+      for (int v = 0; v < vectors_; ++v)
+        Finish(row, tile_.rows, line + v * lanes_, [&](int r) { return sums_[r * vectors_ + v].Get(); });
+    });
+    if (tile_.depth_split > 1) MergeAndFinish(row, line, member, is_real);
+
+    std::vector<BufferRef> bindings = {part_.activations.buffer, part_.weights.buffer, part_.output};
+    if (part_.parameters.buffer()) bindings.push_back(*part_.parameters.buffer());
+    return plan.AddStep(
+        k_, bindings,
+        row_groups * CeilDiv(part_.weights.lines, tile_.across * tile_.columns) * launch_.group_size);
+  }
+
+ private:
+  void Accumulate(U32 row, U32 line, U32 member) {
+    constexpr int kStep = PackedMatrix::kStepWords;
+    // A CPU broadcasts a word as it loads it. A GPU takes 16 bytes at once.
+    const int left_lanes = launch_.cooperative ? 4 : 1;
+    const U32 left_start = part_.activations.WordAt(k_, row, 0) / left_lanes;
+    std::vector<U32> right_starts(vectors_);
+    for (int v = 0; v < vectors_; ++v)
+      right_starts[v] = part_.weights.WordAt(k_, line + v * lanes_, 0) / lanes_;
+    const int right_stride = kWeightPanel / lanes_;
+    k_.For(member, part_.weights.WordsPerLine(k_) / kStep, tile_.depth_split, [&](U32 step) {
+      std::vector<U32> left_words(kStep * tile_.rows / left_lanes);
+      std::vector<I32> sums(sums_.size());
+      for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums_[i].Get();
+      for (int word = 0; word < kStep; ++word) {
+        for (int v = 0; v < vectors_; ++v) {
+          const U32 right =
+              weights_.Load(right_starts[v] + step * (kStep * right_stride) + word * right_stride, lanes_);
+          for (int r = 0; r < tile_.rows; ++r) {
+            const int at = word * tile_.rows + r;
+            if (v == 0 && at % left_lanes == 0)
+              left_words[at / left_lanes] =
+                  activations_.Load(left_start + step * left_words.size() + at / left_lanes, left_lanes);
+            sums[r * vectors_ + v] =
+                Dot(left_words[at / left_lanes][at % left_lanes], right, sums[r * vectors_ + v]);
+          }
+        }
+      }
+      for (size_t i = 0; i < sums.size(); ++i) sums_[i].Set(sums[i]);
+    });
+  }
+
+  // As many rows at a time as shared memory holds; each is added up and finished by another member.
+  void MergeAndFinish(U32 row, U32 line, U32 member, Bool is_real) {
+    const int group_size = launch_.group_size;
+    const int fitting = std::bit_floor<unsigned>(std::min(k_.target().limits.shared_bytes, 1 << 15) /
+                                                 (4 * group_size * lanes_));
+    const int batch = std::max(std::min({tile_.rows, tile_.depth_split, fitting}), 1);
+    const Memory partial = k_.Shared("partial", batch * group_size, lanes_);
+    for (int v = 0; v < vectors_; ++v) {
+      for (int first = 0; first < tile_.rows; first += batch) {
+        if (v > 0 || first > 0) k_.Barrier();
+        for (int r = 0; r < batch; ++r)
+          partial.Store(k_.LocalIndex() + r * group_size,
+                        Bitcast<U32>(sums_[(first + r) * vectors_ + v].Get()));
+        k_.Barrier();
+        k_.If(is_real && member < batch, [&] {
+          const U32 start = member * group_size + k_.LocalIndex() - member * tile_.across;
+          const Variable<uint32_t> total = k_.Declare(U32(0).Broadcast(lanes_));
+          k_.For(0, tile_.depth_split, 1,
+                 [&](U32 i) { total.Set(total.Get() + partial.Load(start + i * tile_.across, lanes_)); });
+          Finish(row + first + member, 1, line + v * lanes_, [&](int) { return Bitcast<I32>(total.Get()); });
+        });
+      }
+    }
+  }
+
+  // Takes the zero points off one vector of sums in each of `rows` rows, applies the epilogue, and stores.
+  void Finish(U32 first_row, int rows, U32 line, const std::function<I32(int)>& sum_of_row) {
+    const U32 column = k_.Size("first_column", part_.first_column) + line;
+    const U32 columns = k_.Size("columns", part_.columns);
+    k_.If(column < columns, [&] {
+      const auto column_fact = [&](ColumnFact fact) {
+        return weights_.Load(part_.weights.FactAt(k_, "weight", line, fact) / lanes_, lanes_);
+      };
+      const U32 column_sum = column_fact(kColumnSum);
+      const U32 zero_point = column_fact(kColumnZeroPoint);
+      const U32 bias = column_fact(kColumnBias);
+      const KernelWords values = part_.parameters.LookUp(k_, parameters_, column, lanes_);
+      for (int r = 0; r < rows; ++r) {
+        const U32 row = first_row + r;
+        k_.If(row < k_.Size("rows", part_.rows), [&] {
+          const auto row_fact = [&](RowFact fact) {
+            return activations_.Load(part_.activations.FactAt(k_, "activation", row, fact));
+          };
+          const I32 sum = Bitcast<I32>(Bitcast<U32>(sum_of_row(r)) + bias -
+                                       row_fact(kRowZeroPoint) * column_sum - row_fact(kRowSum) * zero_point);
+          const AnyValue x =
+              part_.scales_rows ? (ToFloat(sum) * Bitcast<F32>(row_fact(kRowScale))).any() : sum.any();
+          const AnyValue y =
+              part_.epilogue(k_, part_.scales_rows ? DataType::kFloat32 : DataType::kInt32, x, values);
+          const DataType type = part_.epilogue.output_type;
+          output_.Store((row * columns + column) / lanes_,
+                        part_.stores_fields ? ToFields(y, type) : ToWords(y, type));
+        });
+      }
+    });
+  }
+
+  const ProductPart& part_;
+  const Launch& launch_;
+  const Tile& tile_;
+  int lanes_;
+  int vectors_;
+  Kernel k_;
+  Memory activations_;
+  Memory weights_;
+  Memory output_;
+  Memory parameters_;
+  // By row, then by vector.
+  std::vector<Variable<int32_t>> sums_;
+};
+
+}  // namespace
+
+Tile FitTile(const Launch& launch, DataType output_type) {
+  Tile tile = launch.tile;
+  tile.columns = std::max({tile.columns, ElementsPerWord(output_type), 4});
+  tile.across = std::min(tile.across, launch.group_size);
+  tile.depth_split = std::min(tile.depth_split, launch.group_size / tile.across);
+  return tile;
+}
+
+absl::Status AddProductKernel(const ProductPart& part, const DeviceInfo& device, const Launch& launch,
+                              Plan& plan) {
+  return ProductKernel(part, device, launch).AddTo(plan);
+}
+
+}  // namespace rung
