@@ -52,24 +52,21 @@ F32 DivideWithIntegers(F32 a, F32 b) {
                 Bitcast<F32>(magnitude | ((a_bits ^ b_bits) & kSign)), special);
 }
 
-F32 Fma(F32 a, F32 b, F32 c) {
-  return F32(Lanewise(Op::kFusedMultiplyAdd, Scalar::kF32, {a.any(), b.any(), c.any()}));
-}
-
 // Markstein's division: given the correctly rounded reciprocal, correcting a quotient that is within an ulp
 // by its exact remainder rounds it correctly. It runs on the significands, where nothing can underflow.
 F32 DivideWithFma(F32 a, F32 b) {
+  const auto fma = MultiplyAddApproximate;
   const auto significand = [](F32 x) { return Bitcast<F32>((Bitcast<U32>(x) & kFraction) | kOne); };
   const F32 numerator = significand(a);
   const F32 divisor = significand(b);
   F32 reciprocal = DivideApproximate(1.0f, divisor);
   for (int step = 0; step < 2; ++step)
-    reciprocal = Fma(Fma(-divisor, reciprocal, 1.0f), reciprocal, reciprocal);
+    reciprocal = fma(fma(-divisor, reciprocal, 1.0f), reciprocal, reciprocal);
   // The one divisor for which those steps may stop short.
   reciprocal = Select(IsNan(b), b, Select(divisor == 0x1.fffffep0f, 0x1.000002p-1f, reciprocal));
   F32 quotient = numerator * reciprocal;
   for (int step = 0; step < 2; ++step)
-    quotient = Fma(Fma(-divisor, quotient, numerator), reciprocal, quotient);
+    quotient = fma(fma(-divisor, quotient, numerator), reciprocal, quotient);
 
   // The powers of two go on in an order that leaves the range only if the result does. Zeros and infinities
   // come out right by themselves.
@@ -89,8 +86,9 @@ F32 DivideExact(F32 a, F32 b) {
   b = k.Constant(b);
   const Features& features = k.features();
   if (!features.fused_multiply_add && !features.exact_divide) return DivideWithIntegers(a, b);
-  // A GPU's own exact division takes a slow path for zeros, which are common.
-  const F32 quotient = features.fused_multiply_add ? DivideWithFma(a, b) : DivideNatively(a, b);
+  // A GPU's own exact division takes a slow path for zeros, which are common. A CPU's is the fastest there.
+  const bool is_native = features.exact_divide && (features.clang_builtins || !features.fused_multiply_add);
+  const F32 quotient = is_native ? DivideNatively(a, b) : DivideWithFma(a, b);
   // Tested on the operands, because a quotient just below the least normal float may round up to it.
   return features.flushes_denormals ? quotient : Select(Abs(a) * 0x1p126f < Abs(b), 0.0f, quotient);
 }

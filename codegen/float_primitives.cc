@@ -34,6 +34,11 @@ F32 Canonical(F32 x) {
       IsNan(x), nan, Bitcast<U32>(x.kernel().features().flushes_denormals ? Opaque(x) : FlushDenormal(x))));
 }
 
+F32 MultiplyAddApproximate(F32 a, F32 b, F32 c) {
+  if (!a.kernel().features().fused_multiply_add) return a * b + c;
+  return F32(Lanewise(Op::kFusedMultiplyAdd, Scalar::kF32, {a.any(), b.any(), c.any()}));
+}
+
 F32 Floor(F32 x) { return GuardNan(x, x, Builtin(Op::kFloor, x)); }
 
 F32 RoundHalfEven(F32 x) { return GuardNan(x, x, Builtin(Op::kRoundEven, x)); }

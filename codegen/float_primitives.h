@@ -26,6 +26,9 @@ F32 Opaque(F32 x);
 // One bit pattern for each value: denormals and -0 become +0, and every NaN becomes 0x7fc00000.
 F32 Canonical(F32 x);
 
+// a * b + c, rounded once with Features::fused_multiply_add and otherwise twice.
+F32 MultiplyAddApproximate(F32 a, F32 b, F32 c);
+
 // To integers, as floats. NaN and infinities pass through.
 F32 Floor(F32 x);
 F32 RoundHalfEven(F32 x);

@@ -1,6 +1,6 @@
 rung_layer(quant
-  SOURCES asymmetric_params.cc markers.cc multiplier.cc num_elements.cc ranges.cc symmetric_weights.cc
-          tile_quantizer.cc
+  SOURCES asymmetric_params.cc block_weights.cc markers.cc multiplier.cc num_elements.cc ranges.cc
+          symmetric_weights.cc tile_quantizer.cc
   DEPENDS rung::base)
 
 # GCC vectorizes loops of unknown length only at -O3, and float selections only if they cannot trap.

@@ -3,5 +3,5 @@ rung_layer(tasks
           operation_table.cc product.cc product_kernel.cc product_launch.cc product_operands.cc
           quantize_and_dequantize.cc quantize_and_dequantize_v2.cc quantized_dot.cc range_reduction.cc
           requantization.cc row_quantization.cc samples.cc team.cc uniform.cc uniform_dequantize.cc
-          uniform_quantize.cc uniform_requantize.cc validation.cc
+          uniform_quantize.cc uniform_requantize.cc validation.cc weight_only_dot.cc
   DEPENDS rung::gpu rung::quant)

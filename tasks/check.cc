@@ -1,6 +1,7 @@
 #include <rung/tasks/check.h>
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -16,12 +17,17 @@ std::string Show(const HostTensor& tensor, int64_t index) {
   return absl::StrCat(tensor.GetFloat(index), " (0x", absl::Hex(BitsAt(tensor, index), absl::kZeroPad8), ")");
 }
 
+std::string Difference(const HostTensor& expected, const HostTensor& actual, int64_t index) {
+  return absl::StrCat("element ", index, " is ", Show(actual, index), ", not ", Show(expected, index));
+}
+
 }  // namespace
 
 void Comparison::Add(const Comparison& other) {
   if (differing == 0) first_difference = other.first_difference;
   elements += other.elements;
   differing += other.differing;
+  is_exact = is_exact && other.is_exact;
 }
 
 Comparison Compare(const HostTensor& expected, const HostTensor& actual) {
@@ -30,8 +36,7 @@ Comparison Compare(const HostTensor& expected, const HostTensor& actual) {
     return comparison;
   for (int64_t i = 0; i < comparison.elements; ++i) {
     if (BitsAt(expected, i) == BitsAt(actual, i) || comparison.differing++ > 0) continue;
-    comparison.first_difference =
-        absl::StrCat("element ", i, " is ", Show(actual, i), ", not ", Show(expected, i));
+    comparison.first_difference = Difference(expected, actual, i);
   }
   return comparison.differing > 0 ? comparison
                                   : Comparison{comparison.elements, 1, "the padding or a NaN's bits differ"};
@@ -45,12 +50,27 @@ absl::StatusOr<PreparedSample> Prepare(const Sample& sample, Parameters paramete
   return PreparedSample{std::move(operation), sample.inputs};
 }
 
+absl::StatusOr<Comparison> CompareWithReference(const Sample& sample, const HostTensor& actual) {
+  RUNG_ASSIGN_OR_RETURN(const HostTensor expected, sample.operation.reference(sample.inputs));
+  if (expected.def() != actual.def())
+    return Invalid("the output is ", actual.def().ToString(), ", not ", expected.def().ToString());
+  if (!sample.operation.error_bound) return Compare(expected, actual);
+  RUNG_ASSIGN_OR_RETURN(const HostTensor bound, sample.operation.error_bound(sample.inputs));
+  Comparison comparison = {.elements = expected.size(), .is_exact = false};
+  for (int64_t i = 0; i < comparison.elements; ++i) {
+    if (std::isinf(bound.GetFloat(i)) ||
+        std::fabs(actual.GetFloat(i) - expected.GetFloat(i)) <= bound.GetFloat(i))
+      continue;
+    if (comparison.differing++ == 0) comparison.first_difference = Difference(expected, actual, i);
+  }
+  return comparison;
+}
+
 absl::StatusOr<Comparison> CompareWithReference(Runtime& runtime, const Sample& sample,
                                                 Parameters parameters) {
   RUNG_ASSIGN_OR_RETURN(const PreparedSample prepared, Prepare(sample, parameters));
   RUNG_ASSIGN_OR_RETURN(const HostTensor actual, runtime.Run(prepared.operation, prepared.inputs));
-  RUNG_ASSIGN_OR_RETURN(const HostTensor expected, sample.operation.reference(sample.inputs));
-  return Compare(expected, actual);
+  return CompareWithReference(sample, actual);
 }
 
 absl::StatusOr<Comparison> CheckExample(Runtime& runtime, const OperationSpec& spec,

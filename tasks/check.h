@@ -14,9 +14,11 @@ struct Comparison {
   void Add(const Comparison& other);
 
   int64_t elements = 0;
+  // In their bits; or if not `is_exact`, by more than the error bound.
   int64_t differing = 0;
   // Describes the first element that differs.
   std::string first_difference;
+  bool is_exact = true;
 };
 
 // The tensors have one type and shape.
@@ -35,6 +37,7 @@ struct PreparedSample {
 // here.
 absl::StatusOr<PreparedSample> Prepare(const Sample& sample, Parameters parameters);
 
+absl::StatusOr<Comparison> CompareWithReference(const Sample& sample, const HostTensor& actual);
 absl::StatusOr<Comparison> CompareWithReference(Runtime& runtime, const Sample& sample,
                                                 Parameters parameters);
 

@@ -8,6 +8,7 @@
 #include <rung/tasks/uniform_dequantize.h>
 #include <rung/tasks/uniform_quantize.h>
 #include <rung/tasks/uniform_requantize.h>
+#include <rung/tasks/weight_only_dot.h>
 
 #include <absl/strings/str_join.h>
 
@@ -23,7 +24,7 @@ OperationSpec Row(const char* name, absl::StatusOr<PartialShape> (*shape)(const 
                   absl::StatusOr<GPUOperation> (*create)(const OperationDef&, const Attr&),
                   absl::StatusOr<HostTensor> (*reference)(const std::vector<HostTensor>&, const Attr&),
                   std::vector<InputSpec> inputs, std::type_identity_t<Fields (*)(Attr&)> fields,
-                  std::vector<std::string> examples) {
+                  std::vector<std::string> examples, decltype(reference) error_bound = nullptr) {
   OperationSpec spec = {name, std::move(inputs), std::move(examples)};
   spec.synopsis =
       absl::StrJoin(spec.inputs, " ", [](std::string* out, const InputSpec& input) { *out += input.name; });
@@ -32,9 +33,12 @@ OperationSpec Row(const char* name, absl::StatusOr<PartialShape> (*shape)(const 
   spec.bind = [=](const Attributes& text) -> absl::StatusOr<BoundOperation> {
     Attr attr;
     RUNG_RETURN_IF_ERROR(ParseAttributes(text, fields(attr)));
-    return BoundOperation{[=](const Shapes& shapes) { return shape(shapes, attr); },
-                          [=](const OperationDef& definition) { return create(definition, attr); },
-                          [=](const std::vector<HostTensor>& tensors) { return reference(tensors, attr); }};
+    BoundOperation bound = {[=](const Shapes& shapes) { return shape(shapes, attr); },
+                            [=](const OperationDef& definition) { return create(definition, attr); },
+                            [=](const std::vector<HostTensor>& tensors) { return reference(tensors, attr); }};
+    if (error_bound)
+      bound.error_bound = [=](const std::vector<HostTensor>& tensors) { return error_bound(tensors, attr); };
+    return bound;
   };
   return spec;
 }
@@ -119,6 +123,10 @@ std::vector<OperationSpec> MakeTable() {
           {"u8:19x64 i8:64x48 f32:48 i32:48 i32:48 rhs_quantization_axis=1 lhs_zero_point=131 lhs_scale=0.02"
            " Tout=qint8",
            "i8:3x301 i8:301x7 f32: i32: i32:7 lhs_zero_point=-5"}),
+
+      Row(FUNCTIONS(WeightOnlyDot), {{"lhs", kData}, {"rhs", kData}, {"rhs_scales", kScale}},
+          ATTRIBUTES(OPTIONAL(Trhs), OPTIONAL(block_size)),
+          {"f32:1x1024 i4:1024x48 f32:32x48 block_size=32", "f16:7x70 i8:70x21 f32:21"}, WeightOnlyDotErrorBound),
   };
 }
 // clang-format on

@@ -20,11 +20,13 @@ struct InputSpec {
   Role role;
 };
 
-// An operation's three functions, with its attributes filled in.
+// An operation's functions, with its attributes filled in.
 struct BoundOperation {
   std::function<absl::StatusOr<PartialShape>(const Shapes&)> shape;
   std::function<absl::StatusOr<GPUOperation>(const OperationDef&)> create;
   std::function<absl::StatusOr<HostTensor>(const std::vector<HostTensor>&)> reference;
+  // Only of an operation that is not exact: how far each result may be from the reference's.
+  std::function<absl::StatusOr<HostTensor>(const std::vector<HostTensor>&)> error_bound;
 };
 
 struct OperationSpec {

@@ -22,7 +22,7 @@ int64_t GreatestDistance(int64_t lowest, int64_t highest, const HostTensor& offs
 
 absl::Status CheckDepth(const OperationDef& definition, const ProductSpec& spec) {
   const DataType type = definition.inputs[0].type;
-  const std::optional<HostTensor>& zero_points = definition.inputs[spec.weights.zero_points].constant;
+  const std::optional<HostTensor>& zero_points = definition.inputs[*spec.weights.zero_points].constant;
   const int64_t zero_point = spec.lhs_zero_point;
   // The kernel sums the bytes as they are stored, which may be unsigned, before it takes the zero points off.
   const int64_t left =
@@ -73,7 +73,7 @@ absl::Status AddCompaction(const BufferRef& padded, int64_t padded_columns, cons
 // The most rows for which the activations and the output each fit a binding, and the next rows are aligned.
 absl::StatusOr<int64_t> RowsPerPass(const ProductSize& size, int64_t padded_columns,
                                     const DeviceInfo& device) {
-  const int64_t fitting = WindowElements(device, 32) / std::max(size.depth + 32, padded_columns);
+  const int64_t fitting = WindowElements(device, 32) / std::max(size.depth + 36, padded_columns);
   if (RoundUp(size.rows, kMaxLanes) <= fitting) return size.rows;
   if (fitting >= 2 * device.binding_alignment) return RoundDown(fitting, 2 * device.binding_alignment);
   return OverLimit("with K = ", size.depth, " and N = ", size.columns, ", the device's limit is ",
@@ -88,13 +88,15 @@ absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec
   const int lanes = std::min(launch.tile.columns, kMaxLanes);
   const int column_step = std::max(launch.tile.columns, kWeightPanel);
   const int64_t all_lines = RoundUp(size.columns, column_step);
-  const int64_t lines_per_part =
-      RoundDown(WindowElements(device, 8) / PackedMatrix::BytesPerLine(size.depth), column_step);
+  const PackedMatrix form = FormOfWeights(definition, spec.weights);
+  const int64_t lines_per_part = RoundDown(WindowElements(device, 8) / form.BytesPerLine(), column_step);
+  if (lines_per_part == 0)
+    return OverLimit("with K = ", size.depth, ", ", column_step,
+                     " columns are over the device's limit for one buffer");
   std::vector<PackedMatrix> weights;
   for (int64_t first = 0; first < all_lines; first += lines_per_part) {
-    RUNG_ASSIGN_OR_RETURN(weights.emplace_back(),
-                          PackWeights(definition, spec.weights, first,
-                                      std::min(lines_per_part, all_lines - first), device, launch, plan));
+    weights.push_back(form.WithLines(std::min(lines_per_part, all_lines - first), plan));
+    RUNG_RETURN_IF_ERROR(PackWeights(definition, spec.weights, weights.back(), first, device, launch, plan));
   }
   const AxisSplit channels =
       spec.epilogue.parameters.axis < 0 ? AxisSplit() : AxisSplit{.channels = size.columns};
@@ -108,7 +110,8 @@ absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec
   RUNG_ASSIGN_OR_RETURN(const int64_t rows_per_pass, RowsPerPass(size, padded_columns, device));
   const BufferRef padded = is_padded ? plan.AddScratch(4 * rows_per_pass * padded_columns) : BufferRef();
   const PackedMatrix activations =
-      PackedMatrix::Add(plan, RoundUp(rows_per_pass, launch.tile.rows), size.depth, launch.tile.rows);
+      FormOfActivations(form, spec.weights.block_scales.has_value(), launch.tile.rows)
+          .WithLines(RoundUp(rows_per_pass, launch.tile.rows), plan);
   const Operand& lhs = definition.inputs[0];
   for (int64_t first_row = 0; first_row < size.rows; first_row += rows_per_pass) {
     const int64_t rows = std::min(rows_per_pass, size.rows - first_row);
@@ -125,6 +128,7 @@ absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec
                                    .epilogue = spec.epilogue,
                                    .parameters = table,
                                    .scales_rows = IsFloat(lhs.type),
+                                   .block_size = spec.weights.block_size,
                                    .output = is_padded ? padded : results,
                                    .stores_fields = is_padded,
                                    .rows = rows,
@@ -164,12 +168,13 @@ absl::StatusOr<GPUOperation> Product(const OperationDef& definition, ProductSpec
        {output, TensorDef(definition.inputs[0]), TensorDef(definition.inputs[spec.weights.weights])}) {
     RUNG_RETURN_IF_ERROR(CheckElementCount(tensor));
   }
-  RUNG_RETURN_IF_ERROR(CheckDepth(definition, spec));
+  const bool sums_floats = spec.weights.block_scales.has_value();
+  if (!sums_floats) RUNG_RETURN_IF_ERROR(CheckDepth(definition, spec));
   return GPUOperation{
       .name = spec.epilogue.name,
       .definition = definition,
       .outputs = {output},
-      .launches = [size](const DeviceInfo& device) { return ProductLaunches(device, size); },
+      .launches = [=](const DeviceInfo& device) { return ProductLaunches(device, size, sums_floats); },
       .plan = [definition, spec, output](
                   const DeviceInfo& device, const Launch& launch,
                   Plan& plan) { return PlanProduct(definition, spec, output, device, launch, plan); },

@@ -4,19 +4,20 @@
 #include <rung/tasks/product_operands.h>
 #include <rung/tasks/validation.h>
 
-// The integer matrix product that operations share.
+// The matrix product that operations share.
 
 namespace rung {
 
-// Input 0, [M, K], times int8 weights, [K, N]:
+// Input 0, [M, K], times weights, [K, N]. The sum runs over k, in int32 or, with block scales, in float32:
 //
-//   sum[m][n] = bias[n] + the sum over k of (lhs[m][k] - lhs_zero_point) * (weights[k][n] - zero_point[n])
+//   sum[m][n] = bias[n] + the sum of (lhs[m][k] - lhs_zero_point) * (weights[k][n] - zero_point[n])
+//   sum[m][n] = the sum of lhs[m][k] * weights[k][n] * block_scales[k / block_size][n]
 struct ProductSpec {
-  // Of an int8 or uint8 input 0. A float one is quantized row by row, and gets a zero point for each.
+  // Of an int8 or uint8 input 0. For an int32 sum a float one is quantized row by row, and gets one for each.
   int32_t lhs_zero_point = 0;
   WeightInputs weights;
-  // Takes the sum; or for a float input 0, the sum as a float times its row's scale. Its parameters are per
-  // tensor, or along axis 1.
+  // Takes the sum; or if rows were quantized, the sum as a float times its row's scale. Its parameters are
+  // per tensor, or along axis 1.
   ElementFunction epilogue;
 };
 

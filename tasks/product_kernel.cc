@@ -17,6 +17,7 @@ class ProductKernel {
         tile_(launch.tile),
         lanes_(std::min(tile_.columns, kMaxLanes)),
         vectors_(tile_.columns / lanes_),
+        sums_floats_(part.activations.per_word == 1),
         k_(part.epilogue.name, device.target, launch.group_size),
         activations_(k_.Input("activations")),
         weights_(k_.Input("weights")),
@@ -34,9 +35,9 @@ class ProductKernel {
         (groups.Remainder(k_.GroupIndex()) * down + local / (tile_.across * tile_.depth_split)) * tile_.rows;
     const U32 line =
         (groups.Quotient(k_.GroupIndex()) * tile_.across + (local & (tile_.across - 1))) * tile_.columns;
-    const Bool is_real = row < k_.Size("rows", part_.rows) && line < part_.weights.Lines(k_, "weight");
+    const Bool is_real = row < k_.Size("rows", part_.rows) && line < part_.weights.Lines(k_);
 
-    for (int i = 0; i < tile_.rows * vectors_; ++i) sums_.push_back(k_.Declare(I32(0).Broadcast(lanes_)));
+    for (int i = 0; i < tile_.rows * vectors_; ++i) sums_.push_back(k_.Declare(U32(0).Broadcast(lanes_)));
     k_.If(is_real, [&] {
       Accumulate(row, line, member);
       if (tile_.depth_split > 1) return;
@@ -53,35 +54,67 @@ class ProductKernel {
   }
 
  private:
+  // Sums of either kind are kept as their bits.
+  U32 Add(U32 a, U32 b) const {
+    return sums_floats_ ? Bitcast<U32>(Bitcast<F32>(a) + Bitcast<F32>(b)) : a + b;
+  }
+
   void Accumulate(U32 row, U32 line, U32 member) {
     constexpr int kStep = PackedMatrix::kStepWords;
+    // A word of weights meets this many words of each row.
+    const int terms = part_.weights.per_word / part_.activations.per_word;
     // A CPU broadcasts a word as it loads it. A GPU takes 16 bytes at once.
     const int left_lanes = launch_.cooperative ? 4 : 1;
+    const int left_loads = kStep * terms * tile_.rows / left_lanes;
+    const int right_stride = kWeightPanel / lanes_;
     const U32 left_start = part_.activations.WordAt(k_, row, 0) / left_lanes;
     std::vector<U32> right_starts(vectors_);
     for (int v = 0; v < vectors_; ++v)
       right_starts[v] = part_.weights.WordAt(k_, line + v * lanes_, 0) / lanes_;
-    const int right_stride = kWeightPanel / lanes_;
+
     k_.For(member, part_.weights.WordsPerLine(k_) / kStep, tile_.depth_split, [&](U32 step) {
-      std::vector<U32> left_words(kStep * tile_.rows / left_lanes);
-      std::vector<I32> sums(sums_.size());
-      for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums_[i].Get();
+      std::vector<U32> left(left_loads);
+      for (int i = 0; i < left_loads; ++i)
+        left[i] = activations_.Load(left_start + step * left_loads + i, left_lanes);
+      // Floats are summed from zero within a step, which has one scale.
+      std::vector<U32> sums(sums_.size());
+      for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums_floats_ ? U32(0) : sums_[i].Get();
       for (int word = 0; word < kStep; ++word) {
         for (int v = 0; v < vectors_; ++v) {
           const U32 right =
               weights_.Load(right_starts[v] + step * (kStep * right_stride) + word * right_stride, lanes_);
-          for (int r = 0; r < tile_.rows; ++r) {
-            const int at = word * tile_.rows + r;
-            if (v == 0 && at % left_lanes == 0)
-              left_words[at / left_lanes] =
-                  activations_.Load(left_start + step * left_words.size() + at / left_lanes, left_lanes);
-            sums[r * vectors_ + v] =
-                Dot(left_words[at / left_lanes][at % left_lanes], right, sums[r * vectors_ + v]);
+          for (int term = 0; term < terms; ++term) {
+            const int bits = 32 / terms;
+            const F32 weight = ToFloat(Bitcast<I32>(right << (32 - bits - term * bits)) >> (32 - bits));
+            for (int r = 0; r < tile_.rows; ++r) {
+              const int at = (word * terms + term) * tile_.rows + r;
+              const U32 x = left[at / left_lanes][at % left_lanes];
+              U32& sum = sums[r * vectors_ + v];
+              sum = sums_floats_ ? Bitcast<U32>(MultiplyAddApproximate(weight, Bitcast<F32>(x),
+                                                                       Bitcast<F32>(k_.Constant(sum))))
+                                 : Bitcast<U32>(Dot(x, right, Bitcast<I32>(sum)));
+            }
           }
         }
       }
+      if (sums_floats_) AddScaled(sums, line, step);
       for (size_t i = 0; i < sums.size(); ++i) sums_[i].Set(sums[i]);
     });
+  }
+
+  // Turns one step's float sums into running totals.
+  void AddScaled(std::vector<U32>& sums, U32 line, U32 step) {
+    const int64_t steps_per_block = part_.block_size / (PackedMatrix::kStepWords * part_.weights.per_word);
+    const U32 block = part_.block_size == 0 ? k_.Constant(U32(0))
+                                            : Divisor(k_, "steps_per_block", steps_per_block).Quotient(step);
+    for (int v = 0; v < vectors_; ++v) {
+      const F32 scale =
+          Bitcast<F32>(weights_.Load(part_.weights.FactAt(k_, line + v * lanes_, block) / lanes_, lanes_));
+      for (int i = v; i < std::ssize(sums); i += vectors_) {
+        sums[i] =
+            Bitcast<U32>(MultiplyAddApproximate(Bitcast<F32>(sums[i]), scale, Bitcast<F32>(sums_[i].Get())));
+      }
+    }
   }
 
   // As many rows at a time as shared memory holds; each is added up and finished by another member.
@@ -95,27 +128,27 @@ class ProductKernel {
       for (int first = 0; first < tile_.rows; first += batch) {
         if (v > 0 || first > 0) k_.Barrier();
         for (int r = 0; r < batch; ++r)
-          partial.Store(k_.LocalIndex() + r * group_size,
-                        Bitcast<U32>(sums_[(first + r) * vectors_ + v].Get()));
+          partial.Store(k_.LocalIndex() + r * group_size, sums_[(first + r) * vectors_ + v].Get());
         k_.Barrier();
         k_.If(is_real && member < batch, [&] {
           const U32 start = member * group_size + k_.LocalIndex() - member * tile_.across;
           const Variable<uint32_t> total = k_.Declare(U32(0).Broadcast(lanes_));
           k_.For(0, tile_.depth_split, 1,
-                 [&](U32 i) { total.Set(total.Get() + partial.Load(start + i * tile_.across, lanes_)); });
-          Finish(row + first + member, 1, line + v * lanes_, [&](int) { return Bitcast<I32>(total.Get()); });
+                 [&](U32 i) { total.Set(Add(total.Get(), partial.Load(start + i * tile_.across, lanes_))); });
+          Finish(row + first + member, 1, line + v * lanes_, [&](int) { return total.Get(); });
         });
       }
     }
   }
 
-  // Takes the zero points off one vector of sums in each of `rows` rows, applies the epilogue, and stores.
-  void Finish(U32 first_row, int rows, U32 line, const std::function<I32(int)>& sum_of_row) {
+  // Applies the epilogue to one vector of sums in each of `rows` rows, and stores. Integer sums first lose
+  // their zero points; for float sums those facts go unused, and so are never loaded.
+  void Finish(U32 first_row, int rows, U32 line, const std::function<U32(int)>& sum_of_row) {
     const U32 column = k_.Size("first_column", part_.first_column) + line;
     const U32 columns = k_.Size("columns", part_.columns);
     k_.If(column < columns, [&] {
       const auto column_fact = [&](ColumnFact fact) {
-        return weights_.Load(part_.weights.FactAt(k_, "weight", line, fact) / lanes_, lanes_);
+        return weights_.Load(part_.weights.FactAt(k_, line, int{fact}) / lanes_, lanes_);
       };
       const U32 column_sum = column_fact(kColumnSum);
       const U32 zero_point = column_fact(kColumnZeroPoint);
@@ -125,12 +158,13 @@ class ProductKernel {
         const U32 row = first_row + r;
         k_.If(row < k_.Size("rows", part_.rows), [&] {
           const auto row_fact = [&](RowFact fact) {
-            return activations_.Load(part_.activations.FactAt(k_, "activation", row, fact));
+            return activations_.Load(part_.activations.FactAt(k_, row, int{fact}));
           };
-          const I32 sum = Bitcast<I32>(Bitcast<U32>(sum_of_row(r)) + bias -
-                                       row_fact(kRowZeroPoint) * column_sum - row_fact(kRowSum) * zero_point);
-          const AnyValue x =
-              part_.scales_rows ? (ToFloat(sum) * Bitcast<F32>(row_fact(kRowScale))).any() : sum.any();
+          const I32 sum = Bitcast<I32>(sum_of_row(r) + bias - row_fact(kRowZeroPoint) * column_sum -
+                                       row_fact(kRowSum) * zero_point);
+          const AnyValue x = sums_floats_        ? Bitcast<F32>(sum_of_row(r)).any()
+                             : part_.scales_rows ? (ToFloat(sum) * Bitcast<F32>(row_fact(kRowScale))).any()
+                                                 : sum.any();
           const AnyValue y =
               part_.epilogue(k_, part_.scales_rows ? DataType::kFloat32 : DataType::kInt32, x, values);
           const DataType type = part_.epilogue.output_type;
@@ -146,13 +180,14 @@ class ProductKernel {
   const Tile& tile_;
   int lanes_;
   int vectors_;
+  bool sums_floats_;
   Kernel k_;
   Memory activations_;
   Memory weights_;
   Memory output_;
   Memory parameters_;
   // By row, then by vector.
-  std::vector<Variable<int32_t>> sums_;
+  std::vector<Variable<uint32_t>> sums_;
 };
 
 }  // namespace

@@ -11,7 +11,9 @@ struct ProductPart {
   const PackedMatrix& weights;
   const ElementFunction& epilogue;
   const ParameterTable& parameters;
+  // For int32 sums, and for float sums. The form of the activations tells which they are.
   bool scales_rows;
+  int block_size;
   BufferRef output;
   // Whether each result takes a word, as in ToFields.
   bool stores_fields;

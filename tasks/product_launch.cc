@@ -25,17 +25,19 @@ Launch GpuLaunch(const ProductSize& size, int group_size, int rows, int columns,
   return {.group_size = group_size, .tile = {rows, columns, tiles / down, depth_split}};
 }
 
-Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, int group_size) {
+Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, bool sums_floats, int group_size) {
   if (device.is_software() && device.target.language == Language::kOpenCl) {
     // Sixteen sums fill half of AVX-512's registers. Other lowerings need the rest to widen bytes.
     const int rows = PowerOfTwoUpTo(size.rows, 4);
-    const int widest = device.target.features.dot_vnni ? 64 : 64 / rows;
+    const int widest = sums_floats                       ? std::min(128 / rows, 64)
+                       : device.target.features.dot_vnni ? 64
+                                                         : 64 / rows;
     return CpuLaunch(rows, std::max(PowerOfTwoUpTo(size.columns, widest), 16));
   }
   // The largest tile that leaves enough invocations, and then K is split among neighbours to make more.
   const bool is_desktop = device.family == Family::kNvidia || device.family == Family::kAmd;
   const int64_t enough = is_desktop ? 1 << 16 : 1 << 12;
-  const int rows = PowerOfTwoUpTo(size.rows, is_desktop ? 8 : 4);
+  const int rows = PowerOfTwoUpTo(size.rows, is_desktop && !sums_floats ? 8 : 4);
   const int columns = rows == 8 && size.rows * size.columns >= 16 * enough ? 8 : 4;
   const int64_t tiles = std::max<int64_t>(CeilDiv(size.rows, rows) * CeilDiv(size.columns, columns), 1);
   return GpuLaunch(size, group_size, rows, columns,
@@ -44,15 +46,15 @@ Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, int grou
 
 }  // namespace
 
-std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize& size) {
+std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize& size, bool sums_floats) {
   const int largest_group = static_cast<int>(std::bit_floor<unsigned>(device.target.limits.group_size));
   const int usual_group = std::min(largest_group, 128);
-  std::vector<Launch> launches = {DefaultLaunch(device, size, usual_group)};
+  std::vector<Launch> launches = {DefaultLaunch(device, size, sums_floats, usual_group)};
   const auto add = [&](const Launch& launch) {
     if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
   };
   const Launch first = launches[0];
-  for (const int rows : {PowerOfTwoUpTo(size.rows, 8), PowerOfTwoUpTo(size.rows, 4)}) {
+  for (const int rows : {PowerOfTwoUpTo(size.rows, sums_floats ? 2 : 8), PowerOfTwoUpTo(size.rows, 4)}) {
     if (!first.cooperative) {
       for (const int columns : {16, 32, 64}) add(CpuLaunch(rows, std::min(columns, 256 / rows)));
       continue;

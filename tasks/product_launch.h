@@ -13,7 +13,8 @@ struct ProductSize {
   int64_t columns = 0;
 };
 
-// The launches worth trying for an integer product, the device's default first.
-std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize& size);
+// The launches worth trying for a product, the device's default first.
+std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize& size,
+                                    bool sums_floats = false);
 
 }  // namespace rung

@@ -4,9 +4,11 @@
 #include <rung/codegen/float_primitives.h>
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
+#include <rung/quant/block_weights.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/row_quantization.h>
 #include <rung/tasks/team.h>
+#include <rung/tasks/uniform.h>
 
 namespace rung {
 namespace {
@@ -28,9 +30,10 @@ absl::Status PackWeightWords(const Operand& weights, int input, const PackedMatr
                              int64_t first_column, int64_t first_word, int64_t words,
                              const DeviceInfo& device, const Launch& launch, Plan& plan) {
   const int64_t width = weights.shape[1];
-  const int64_t first_row = 4 * first_word;
-  const int64_t rows = std::min(4 * words, weights.shape[0] - first_row);
-  const int64_t start = RoundDown(first_row * width, device.binding_alignment);
+  const int bits = BitsOf(weights.type);
+  const int64_t first_row = packed.per_word * first_word;
+  const int64_t rows = std::min(packed.per_word * words, weights.shape[0] - first_row);
+  const int64_t start = RoundDown(first_row * width, 2 * device.binding_alignment);
   const int lanes = LanesOf(launch);
   Kernel k("pack_weights", device.target, GroupOf(launch));
   const Memory source = k.Input("weights");
@@ -44,18 +47,20 @@ absl::Status PackWeightWords(const Operand& weights, int input, const PackedMatr
     const U32 stride = k.Size("width", width);
     const U32 row_count = k.Size("rows", rows);
     U32 bytes = k.Constant(U32(0));
-    for (int i = 0; i < 4; ++i) {
-      const U32 row_start =
-          k.Size("skipped", first_row * width - start) + Min(word * 4 + i, row_count - 1) * stride;
-      const I32 values(LoadUpTo(source, DataType::kUint8, row_start + column, row_start + stride, lanes,
-                                width % lanes == 0));
-      bytes = bytes | Select(word * 4 + i < row_count, Bitcast<U32>(values) << 8 * i, 0);
+    for (int i = 0; i < packed.per_word; ++i) {
+      const U32 row_start = k.Size("skipped", first_row * width - start) +
+                            Min(word * packed.per_word + i, row_count - 1) * stride;
+      const I32 values(LoadUpTo(source, weights.type, row_start + column, row_start + stride, lanes,
+                                width % lanes == 0 && lanes >= packed.per_word));
+      bytes = bytes | Select(word * packed.per_word + i < row_count,
+                             (Bitcast<U32>(values) & ((1 << bits) - 1)) << bits * i, 0);
     }
     target.Store(packed.WordAt(k, line, k.Size("first_word", first_word) + word) / lanes,
                  Select(column + k.Ramp(lanes) < stride, bytes, 0));
   });
   const BufferRef window =
-      BufferRef::Input(input, weights).Window(start, RoundUp((first_row + rows) * width - start, 4));
+      BufferRef::Input(input, weights)
+          .Window(start * bits / 8, RoundUp(((first_row + rows) * width - start) * bits, 32) / 8);
   return plan.AddStep(k, {window, packed.buffer}, items, weights.constant.has_value());
 }
 
@@ -68,9 +73,9 @@ absl::Status AddColumnFacts(const OperationDef& definition, const WeightInputs& 
   std::vector<BufferRef> bindings = {packed.buffer};
   bool is_constant = definition.inputs[inputs.weights].constant.has_value();
   const U32 line = k.GlobalIndex() * lanes;
-  k.If(line < packed.Lines(k, "packed"), [&] {
+  k.If(line < packed.Lines(k), [&] {
     const auto store = [&](ColumnFact fact, U32 values) {
-      target.Store(packed.FactAt(k, "packed", line, fact) / lanes, values.Broadcast(lanes));
+      target.Store(packed.FactAt(k, line, int{fact}) / lanes, values.Broadcast(lanes));
     };
     const auto read = [&](const std::string& name, int input) {
       const Operand& operand = definition.inputs[input];
@@ -84,10 +89,51 @@ absl::Status AddColumnFacts(const OperationDef& definition, const WeightInputs& 
       sum.Set(Dot(0x01010101, target.Load(packed.WordAt(k, line, word) / lanes, lanes), sum.Get()));
     });
     store(kColumnSum, Bitcast<U32>(sum.Get()));
-    store(kColumnZeroPoint, read("zero_points", inputs.zero_points));
+    store(kColumnZeroPoint, read("zero_points", *inputs.zero_points));
     store(kColumnBias, inputs.bias ? read("bias", *inputs.bias) : U32(0));
   });
   return plan.AddStep(k, bindings, packed.lines / lanes, is_constant);
+}
+
+absl::Status AddBlockScales(const Operand& scales, int input, int64_t width, const PackedMatrix& packed,
+                            int64_t first_column, const DeviceInfo& device, Plan& plan) {
+  Kernel k("block_scales", device.target, std::min(device.target.limits.group_size, 64));
+  const Memory source = k.Input("scales");
+  const Memory target = k.Output("packed");
+  k.If(k.GlobalIndex() < k.Size("items", packed.lines * packed.facts), [&] {
+    const Divisor lines(k, "lines", packed.lines);
+    const U32 block = lines.Quotient(k.GlobalIndex());
+    const U32 line = lines.Remainder(k.GlobalIndex());
+    const U32 stride = k.Size("width", width);
+    const F32 scale(LoadElement(
+        source, scales.type, block * stride + Min(k.Size("first_column", first_column) + line, stride - 1)));
+    target.Store(packed.FactAt(k, line, block), Bitcast<U32>(ScaleOrNan(Canonical(scale))));
+  });
+  return plan.AddStep(k, {BufferRef::Input(input, scales), packed.buffer}, packed.lines * packed.facts,
+                      scales.constant.has_value());
+}
+
+// For float sums, which take the elements as they are.
+absl::Status PackFloats(const Activations& source, const PackedMatrix& packed, const DeviceInfo& device,
+                        Plan& plan) {
+  constexpr int kLanes = 4;
+  Kernel k("pack_floats", device.target, std::min(device.target.limits.group_size, 64));
+  const Memory tensor = k.Input("activations");
+  const Memory target = k.Output("packed");
+  const int64_t vectors = packed.words_per_line / kLanes;
+  k.If(k.GlobalIndex() < k.Size("items", packed.lines * vectors), [&] {
+    const Divisor per_line(k, "vectors", std::max<int64_t>(vectors, 1));
+    const U32 line = per_line.Quotient(k.GlobalIndex());
+    const U32 offset = per_line.Remainder(k.GlobalIndex()) * kLanes;
+    const U32 depth = k.Size("depth", source.depth);
+    const U32 start = Min(line, k.Size("last_row", source.rows - 1)) * depth;
+    const F32 x(
+        LoadUpTo(tensor, source.type, start + offset, start + depth, kLanes, source.depth % kLanes == 0));
+    const U32 words = Select(offset + k.Ramp(kLanes) < depth, Bitcast<U32>(FlushDenormal(x)), 0);
+    for (int i = 0; i < kLanes; ++i)
+      target.Store(packed.WordAt(k, line, offset) + i * packed.panel, words[i]);
+  });
+  return plan.AddStep(k, {source.buffer, packed.buffer}, packed.lines * vectors);
 }
 
 // A team's view of one row: each member takes every team-th vector.
@@ -126,12 +172,26 @@ RowQuantization FindQuantization(Kernel& k, const RowWalk& row) {
 
 }  // namespace
 
-absl::StatusOr<PackedMatrix> PackWeights(const OperationDef& definition, const WeightInputs& inputs,
-                                         int64_t first_column, int64_t columns, const DeviceInfo& device,
-                                         const Launch& launch, Plan& plan) {
+PackedMatrix FormOfWeights(const OperationDef& definition, const WeightInputs& inputs) {
   const Operand& weights = definition.inputs[inputs.weights];
-  const PackedMatrix packed = PackedMatrix::Add(plan, columns, weights.shape[0], kWeightPanel);
-  const int64_t fitting = (WindowElements(device, 8) - device.binding_alignment) / (4 * weights.shape[1]);
+  const int per_word = ElementsPerWord(weights.type);
+  return {"weight", per_word, kWeightPanel,
+          RoundUp(CeilDiv(weights.shape[0], per_word), PackedMatrix::kStepWords),
+          inputs.block_scales ? std::max<int64_t>(BlocksIn(weights.shape[0], inputs.block_size), 1)
+                              : kColumnBias + 1};
+}
+
+PackedMatrix FormOfActivations(const PackedMatrix& weights, bool sums_floats, int panel) {
+  // Floats have no facts, but a word of them keeps the buffer from being empty.
+  if (sums_floats) return {"activation", 1, panel, weights.words_per_line * weights.per_word, 1};
+  return {"activation", weights.per_word, panel, weights.words_per_line, kRowScale + 1};
+}
+
+absl::Status PackWeights(const OperationDef& definition, const WeightInputs& inputs,
+                         const PackedMatrix& packed, int64_t first_column, const DeviceInfo& device,
+                         const Launch& launch, Plan& plan) {
+  const Operand& weights = definition.inputs[inputs.weights];
+  const int64_t fitting = (WindowElements(device, 8) - 2 * device.binding_alignment) / (4 * weights.shape[1]);
   const int64_t window =
       std::max<int64_t>(RoundDown(fitting, PackedMatrix::kStepWords), PackedMatrix::kStepWords);
   for (int64_t word = 0; word < packed.words_per_line; word += window) {
@@ -139,12 +199,16 @@ absl::StatusOr<PackedMatrix> PackWeights(const OperationDef& definition, const W
                                          std::min(window, packed.words_per_line - word), device, launch,
                                          plan));
   }
-  RUNG_RETURN_IF_ERROR(AddColumnFacts(definition, inputs, packed, first_column, device, launch, plan));
-  return packed;
+  if (!inputs.block_scales)
+    return AddColumnFacts(definition, inputs, packed, first_column, device, launch, plan);
+  if (weights.shape[0] == 0) return absl::OkStatus();
+  return AddBlockScales(definition.inputs[*inputs.block_scales], *inputs.block_scales, weights.shape[1],
+                        packed, first_column, device, plan);
 }
 
 absl::Status PackActivations(const Activations& source, const PackedMatrix& packed, const DeviceInfo& device,
                              const Launch& launch, Plan& plan) {
+  if (packed.per_word == 1) return PackFloats(source, packed, device, plan);
   const int lanes = LanesOf(launch);
   const int group_size = launch.cooperative ? GroupOf(launch) : std::min(launch.group_size, packed.panel);
   // Many rows fill a GPU with small teams.
@@ -171,7 +235,7 @@ absl::Status PackActivations(const Activations& source, const PackedMatrix& pack
   const int32_t shift =
       (DotTakesUnsigned(k.features()) ? 128 : 0) - (source.type == DataType::kUint8 ? 128 : 0);
 
-  const Bool is_real = line < packed.Lines(k, "packed");
+  const Bool is_real = line < packed.Lines(k);
   const Variable<int32_t> sum = k.Declare(I32(0).Broadcast(lanes));
   k.For(row.member * lanes, Select(is_real, packed.WordsPerLine(k) * 4, 0), team * lanes, [&](U32 offset) {
     I32 level(row.Load(offset));
@@ -189,9 +253,9 @@ absl::Status PackActivations(const Activations& source, const PackedMatrix& pack
   const U32 total = ReduceOverTeam(k, "sums", ReduceLanes(Bitcast<U32>(sum.Get()), add), team, add);
   k.If(is_real && row.member == 0, [&] {
     const U32 zero_point = Bitcast<U32>(quantization.zero_point) + shift;
-    target.Store(packed.FactAt(k, "packed", line, kRowSum), total - zero_point * depth);
-    target.Store(packed.FactAt(k, "packed", line, kRowZeroPoint), zero_point);
-    target.Store(packed.FactAt(k, "packed", line, kRowScale), Bitcast<U32>(k.Constant(quantization.scale)));
+    target.Store(packed.FactAt(k, line, int{kRowSum}), total - zero_point * depth);
+    target.Store(packed.FactAt(k, line, int{kRowZeroPoint}), zero_point);
+    target.Store(packed.FactAt(k, line, int{kRowScale}), Bitcast<U32>(k.Constant(quantization.scale)));
   });
   return plan.AddStep(k, {source.buffer, packed.buffer}, packed.lines * team);
 }

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-// The kernels that pack the two operands of the integer product.
+// The kernels that pack the two operands of a matrix product.
 
 namespace rung {
 
@@ -16,22 +16,31 @@ enum ColumnFact { kColumnSum, kColumnZeroPoint, kColumnBias };
 // The zero point is that of the packed bytes, and the sum is of the bytes less it.
 enum RowFact { kRowSum, kRowZeroPoint, kRowScale };
 
-// Which inputs of a definition describe the weights, int8 [K, N]. Zero points and bias are int32, with one
-// element or N.
+// Which inputs of a definition describe the weights, [K, N].
 struct WeightInputs {
   int weights = 1;
-  int zero_points = 0;
+  // For integer sums of int8 weights. Both are int32, with one element or N, and become a column's facts.
+  std::optional<int> zero_points;
   std::optional<int> bias;
+  // For float sums of int8 or int4 weights: floats, [blocks, N], which become the facts. A block is a
+  // multiple of 32 weights, or with a size of 0 the whole column.
+  std::optional<int> block_scales;
+  int block_size = 0;
 };
 
-// Packs `columns` columns from `first_column`; those past N are zeros. What is constant is packed once.
-absl::StatusOr<PackedMatrix> PackWeights(const OperationDef& definition, const WeightInputs& inputs,
-                                         int64_t first_column, int64_t columns, const DeviceInfo& device,
-                                         const Launch& launch, Plan& plan);
+// The forms of both operands, without lines.
+PackedMatrix FormOfWeights(const OperationDef& definition, const WeightInputs& inputs);
+PackedMatrix FormOfActivations(const PackedMatrix& weights, bool sums_floats, int panel);
+
+// Fills `packed` with the columns from `first_column`; those past N are zeros. What is constant is packed
+// once.
+absl::Status PackWeights(const OperationDef& definition, const WeightInputs& inputs,
+                         const PackedMatrix& packed, int64_t first_column, const DeviceInfo& device,
+                         const Launch& launch, Plan& plan);
 
 struct Activations {
   BufferRef buffer;
-  // int8 and uint8 have `zero_point`. Floats are quantized row by row.
+  // int8 and uint8 have `zero_point`. For integer sums, floats are quantized row by row.
   DataType type;
   int32_t zero_point;
   int64_t rows;

@@ -11,6 +11,8 @@ std::string Wanted(Accepts accepts, DataType type) {
   if (accepts == Accepts::kInteger && IsFloat(type)) return "int4, int8, uint8, int16 or int32";
   if (accepts == Accepts::kByte && BitsOf(type) != 8) return "int8 or uint8";
   if (accepts == Accepts::kInt8 && type != DataType::kInt8) return "int8";
+  if (accepts == Accepts::kInt8OrInt4 && type != DataType::kInt8 && type != DataType::kInt4)
+    return "int8 or int4";
   if (accepts == Accepts::kInt32 && type != DataType::kInt32) return "int32";
   return "";
 }

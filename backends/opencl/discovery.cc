@@ -73,8 +73,8 @@ DeviceInfo Describe(const DeviceQuery& device, const std::string& platform) {
       .target = {.language = Language::kOpenCl,
                  .features = {.keeps_nan = (floats & CL_FP_INF_NAN) != 0,
                               .exact_divide = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
-                              // A CPU divides faster with its own instruction.
-                              .fused_multiply_add = (floats & CL_FP_FMA) != 0 && family != Family::kCpu,
+
+                              .fused_multiply_add = (floats & CL_FP_FMA) != 0,
                               .flushes_denormals = true,
                               .native_half = true,
                               .native_multiply_high = true,

@@ -5,6 +5,8 @@
 #include <rung/tasks/check.h>
 #include <rung/tasks/product_launch.h>
 
+#include <absl/strings/str_replace.h>
+
 #include "../on_each_backend.h"
 
 namespace rung {
@@ -49,26 +51,29 @@ absl::StatusOr<Peak> RecordPeak(Runtime& runtime) {
   return peak;
 }
 
-absl::Status Measure(Runtime& runtime, const char* name, const ProductSize& size, benchmark::State& state) {
-  RUNG_ASSIGN_OR_RETURN(const OperationSpec* spec, FindOperation(name));
+// In `example`, $M, $K and $N are the sizes and $B the blocks of 32.
+struct Case {
+  const char* label;
+  const char* operation;
+  const char* example;
+  std::vector<ProductSize> sizes;
+};
+
+absl::Status Measure(Runtime& runtime, const Case& test, const ProductSize& size, benchmark::State& state) {
+  RUNG_ASSIGN_OR_RETURN(const OperationSpec* spec, FindOperation(test.operation));
   const auto [m, k, n] = size;
-  const std::string common =
-      absl::StrCat(m, "x", k, " i8:", k, "x", n, " f32:", n, " i32:", n, " rhs_quantization_axis=1");
-  RUNG_ASSIGN_OR_RETURN(
-      const Sample sample,
-      RandomSample(
-          *spec,
-          spec->name == "QuantizedDot"
-              ? absl::StrCat("i8:", common, " i32:", n, " Tout=qint8 output_scale=99")
-              : absl::StrCat("f32:", common, " rhs_quantization_min_val=-128 rhs_quantization_max_val=127"),
-          1));
+  const std::string example = absl::StrReplaceAll(test.example, {{"$M", absl::StrCat(m)},
+                                                                 {"$K", absl::StrCat(k)},
+                                                                 {"$N", absl::StrCat(n)},
+                                                                 {"$B", absl::StrCat(k / 32)}});
+  RUNG_ASSIGN_OR_RETURN(const Sample sample, RandomSample(*spec, example, 1));
   RUNG_ASSIGN_OR_RETURN(const PreparedSample prepared, Prepare(sample, Parameters::kConstant));
   const GPUOperation& operation = prepared.operation;
   RUNG_ASSIGN_OR_RETURN(const Runtime::Tensors tensors, runtime.MakeResident(operation, prepared.inputs));
   RUNG_ASSIGN_OR_RETURN(const auto usual, runtime.Record(operation, tensors.inputs, tensors.outputs,
                                                          operation.launches(runtime.info())[0]));
   RUNG_ASSIGN_OR_RETURN(const Launch best,
-                        runtime.Tune(operation, tensors.inputs, tensors.outputs, {.budget_seconds = 10}));
+                        runtime.Tune(operation, tensors.inputs, tensors.outputs, {.budget_seconds = 4}));
   RUNG_ASSIGN_OR_RETURN(const auto tuned, runtime.Record(operation, tensors.inputs, tensors.outputs));
   RUNG_ASSIGN_OR_RETURN(const auto copy, RecordFastestCopy(runtime, operation.least_bytes));
   RUNG_ASSIGN_OR_RETURN(const Peak peak, RecordPeak(runtime));
@@ -85,23 +90,35 @@ absl::Status Measure(Runtime& runtime, const char* name, const ProductSize& size
 }
 
 void AddBenchmarks(Backend backend, Runtime& runtime) {
-  const auto add = [&](const char* name, const ProductSize& size) {
-    Register(absl::StrCat(NameOf(backend), "/", name, "/", size.rows, "x", size.depth, "x", size.columns),
-             [&runtime, name, size](benchmark::State& state) { return Measure(runtime, name, size, state); });
+  const std::vector<ProductSize> for_models = {{1, 4096, 14336}, {1, 14336, 14336}, {256, 1024, 1024}};
+  const Case cases[] = {
+      {"DotHybrid",
+       "UniformQuantizedDotHybrid",
+       "f32:$Mx$K i8:$Kx$N f32:$N i32:$N rhs_quantization_axis=1 rhs_quantization_min_val=-128 "
+       "rhs_quantization_max_val=127",
+       {{1, 4096, 14336},
+        {1, 14336, 14336},
+        {16, 4096, 4096},
+        {64, 2048, 2048},
+        {256, 1024, 1024},
+        {257, 1023, 1025},
+        {1024, 4096, 4096},
+        {1500, 384, 384},
+        {197, 768, 3072}}},
+      {"QuantizedDot",
+       "QuantizedDot",
+       "i8:$Mx$K i8:$Kx$N f32:$N i32:$N i32:$N rhs_quantization_axis=1 Tout=qint8 output_scale=99",
+       {{256, 1024, 1024}, {3136, 144, 32}}},
+      {"WeightOnly,i8", "WeightOnlyDot", "f32:$Mx$K i8:$Kx$N f32:$N", for_models},
+      {"WeightOnly,i4", "WeightOnlyDot", "f16:$Mx$K i4:$Kx$N f32:$Bx$N block_size=32", for_models},
   };
-  for (const ProductSize& size : {ProductSize{1, 4096, 14336},
-                                  {1, 14336, 4096},
-                                  {1, 14336, 14336},
-                                  {4, 4096, 4096},
-                                  {16, 4096, 4096},
-                                  {64, 2048, 2048},
-                                  {256, 1024, 1024},
-                                  {257, 1023, 1025},
-                                  {1024, 4096, 4096},
-                                  {1500, 384, 384}}) {
-    add("UniformQuantizedDotHybrid", size);
+  for (const Case& test : cases) {
+    for (const ProductSize& size : test.sizes) {
+      Register(
+          absl::StrCat(NameOf(backend), "/", test.label, "/", size.rows, "x", size.depth, "x", size.columns),
+          [&runtime, test, size](benchmark::State& state) { return Measure(runtime, test, size, state); });
+    }
   }
-  for (const ProductSize& size : {ProductSize{256, 1024, 1024}, {3136, 144, 32}}) add("QuantizedDot", size);
 }
 
 }  // namespace

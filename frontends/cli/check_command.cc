@@ -21,7 +21,8 @@ bool PrintRow(const std::string& label, const absl::StatusOr<Comparison>& result
   const Comparison counts = result.value_or(Comparison());
   const std::string verdict = !result.ok()           ? absl::StrCat("FAILED: ", result.status().message())
                               : counts.differing > 0 ? "DIFFERS: " + counts.first_difference
-                                                     : "exact";
+                              : counts.is_exact      ? "exact"
+                                                     : "within its bound";
   std::printf("%-40s %12" PRId64 " %10" PRId64 "  %s\n", label.c_str(), counts.elements, counts.differing,
               verdict.c_str());
   std::fflush(stdout);

@@ -27,9 +27,9 @@ absl::StatusOr<HostTensor> LoadInput(const std::string& word) {
   return HostTensor::Zeros(*def);
 }
 
-// int4 data comes in an int8 file, and Tin says so.
-absl::Status PackIfDeclared(const Attributes& attributes, HostTensor& data) {
-  const auto declared = attributes.find("Tin");
+// int4 data comes in an int8 file, and the attribute for its type says so.
+absl::Status PackIfDeclared(const Attributes& attributes, const char* name, HostTensor& data) {
+  const auto declared = attributes.find(name);
   if (declared == attributes.end() || data.type() != DataType::kInt8 ||
       *ParseDataType(declared->second) != DataType::kInt4) {
     return absl::OkStatus();
@@ -82,7 +82,9 @@ absl::StatusOr<Request> Request::Parse(const Arguments& arguments) {
     if (!HasMark(inputs[i], ':')) continue;
     RUNG_ASSIGN_OR_RETURN(tensors[i], RandomInput(tensors[i].def(), spec.inputs[i].role, i));
   }
-  RUNG_RETURN_IF_ERROR(WithContext(inputs[0], PackIfDeclared(attributes, tensors[0])));
+  RUNG_RETURN_IF_ERROR(WithContext(inputs[0], PackIfDeclared(attributes, "Tin", tensors[0])));
+  if (inputs.size() > 1)
+    RUNG_RETURN_IF_ERROR(WithContext(inputs[1], PackIfDeclared(attributes, "Trhs", tensors[1])));
   absl::StatusOr<PreparedSample> prepared =
       Prepare(request.sample_, arguments.dynamic ? Parameters::kOnDevice : Parameters::kConstant);
   RUNG_RETURN_IF_ERROR(WithContext(spec.name, prepared.status()));

@@ -28,7 +28,8 @@ HostTensor Apply(Runtime& runtime, const OnDevice& function, const Words& a, con
   const TensorDef def = Def(DataType::kInt32, {std::ssize(a)});
   const auto plan = [&](const DeviceInfo& device, const Launch&, Plan& steps) {
     Target target = device.target;
-    target.features.fused_multiply_add |= with_fma;
+    if (with_fma) target.features.fused_multiply_add = true;
+    if (with_fma) target.features.exact_divide = false;
     Kernel k("primitive", target, 8);
     const Memory first = k.Input("a");
     const Memory second = k.Input("b");

@@ -142,7 +142,7 @@ class CommandLine(unittest.TestCase):
 
     def test_check_help_and_manual_cover_every_operation(self):
         table = self.rung("check", "--backend", "vulkan").stdout.decode().splitlines()
-        names = [row.split()[0] for row in table if row.endswith("exact")]
+        names = [row.split()[0] for row in table if row.endswith(("exact", "bound"))]
         self.assertGreaterEqual(len(names), 9)
         help_text = self.rung("op", "--help").stdout.decode()
         manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()

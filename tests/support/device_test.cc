@@ -55,8 +55,11 @@ HostTensor DeviceTest::RunGuarded(const GPUOperation& operation, const std::vect
 testing::AssertionResult DeviceTest::MatchesReference(const Sample& sample, Parameters parameters,
                                                       const std::optional<Launch>& launch) {
   const PreparedSample prepared = Must(Prepare(sample, parameters));
-  return SameBits(Must(sample.operation.reference(sample.inputs)),
-                  RunGuarded(prepared.operation, prepared.inputs, launch))
+  const Comparison comparison =
+      Must(CompareWithReference(sample, RunGuarded(prepared.operation, prepared.inputs, launch)));
+  return testing::AssertionResult(comparison.differing == 0)
+         << comparison.differing << " of " << comparison.elements
+         << " differ: " << comparison.first_difference
          << (parameters == Parameters::kConstant ? " with constants" : " with device parameters")
          << (launch ? ", " + launch->ToString() : "");
 }

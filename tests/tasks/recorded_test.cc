@@ -65,8 +65,8 @@ TEST(References, EqualTensorFlow) {
     EXPECT_TRUE(ReferenceMatches(test, test.attributes)) << test.operation << " " << test.name;
     covered.insert(test.operation);
   }
-  // The one operation that TensorFlow does not have is tested on known values.
-  covered.insert("QuantizedDot");
+  // TensorFlow does not have these, which are tested on known values.
+  covered.insert({"QuantizedDot", "WeightOnlyDot"});
   EXPECT_EQ(covered.size(), Operations().size());
 }
 
