@@ -61,6 +61,15 @@ constexpr Row kOpenCl[] = {
      "  vstore_half$N_rte(x, 0, (__private half*)&narrow);\n"
      "  return convert_uint$N(narrow);\n"
      "}\n"},
+    {Op::kMatrixTile, "matrix_tile($0, $1, $2)", nullptr,
+     "int4 matrix_tile(uint4 a, uint2 b, int4 sums) {\n"
+     "  int w = sums.s0, x = sums.s1, y = sums.s2, z = sums.s3;\n"
+     "  asm volatile(\"mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 \"\n"
+     "               \"{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};\"\n"
+     "               : \"+r\"(w), \"+r\"(x), \"+r\"(y), \"+r\"(z)\n"
+     "               : \"r\"(a.s0), \"r\"(a.s1), \"r\"(a.s2), \"r\"(a.s3), \"r\"(b.s0), \"r\"(b.s1));\n"
+     "  return (int4)(w, x, y, z);\n"
+     "}\n"},
     {Op::kLoadUnaligned, "vload$N(0, $M + $0)"},
     {Op::kBarrier, "barrier(CLK_LOCAL_MEM_FENCE)"},
 };

@@ -38,4 +38,29 @@ I32 Dot(U32 a, U32 b, I32 sum) {
   return sum;
 }
 
+MatrixTiles::MatrixTiles(Kernel& k, bool is_native) : k_(k) {
+  if (!is_native) exchange_ = k.Shared("tile_operands", 2 * k.group_size(), 4);
+}
+
+I32 MatrixTiles::MultiplyAdd(U32 a, U32 b, I32 sums) const {
+  if (!exchange_) return I32(k_.Append(Op::kMatrixTile, {Scalar::kI32, 4}, {a.any(), b.any(), sums.any()}));
+  const U32 self = k_.LocalIndex();
+  const Variable<int32_t> total = k_.Declare(sums);
+  exchange_->Store(self, a);
+  exchange_->Store(self + k_.group_size(), U32(Shuffle(b.any(), {0, 1, 0, 1})));
+  k_.Barrier();
+  const U32 first_of_columns = (self & ~(kTeam - 1)) + (self & 3) * 8 + k_.group_size();
+  k_.For(0, 4, 1, [&](U32 t) {
+    const U32 rows = exchange_->Load((self & ~3) + t, 4);
+    for (const uint32_t half : {0, 1}) {
+      const U32 columns =
+          Generate(4, [&](int i) { return exchange_->Load(first_of_columns + i % 2 * 4 + t, 4)[half]; });
+      total.Set(Dot(U32(Shuffle(rows.any(), {2 * half, 2 * half, 2 * half + 1, 2 * half + 1})), columns,
+                    total.Get()));
+    }
+  });
+  k_.Barrier();
+  return total.Get();
+}
+
 }  // namespace rung

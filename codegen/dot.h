@@ -2,6 +2,8 @@
 
 #include <rung/codegen/kernel.h>
 
+#include <optional>
+
 namespace rung {
 
 // Some dot instructions multiply unsigned by signed bytes only, so the device decides what Dot's first
@@ -11,5 +13,28 @@ bool DotTakesUnsigned(const Features& features);
 // `sum` plus the four products of the bytes of `a` and the signed bytes of `b`, in each lane. It must not
 // overflow.
 I32 Dot(U32 a, U32 b, I32 sum);
+
+// A 16 x 32 times 32 x 8 product of bytes, which 32 adjacent invocations hold between them. With g and t the
+// quotient and remainder by 4 of an invocation's place among them, it has:
+//
+//   a:    word t of rows g and g + 8, then word t + 4 of the same rows
+//   b:    words t and t + 4 of column g
+//   sums: columns 2t and 2t + 1 of row g, then of row g + 8
+class MatrixTiles {
+ public:
+  static constexpr int kTeam = 32;
+  static constexpr int kWords = 8;
+
+  // Without `is_native`, which needs Features::tiles_ptx, the operands go through shared memory. That is
+  // slow.
+  MatrixTiles(Kernel& k, bool is_native);
+
+  // As Dot, for a whole tile. Every invocation of the group must reach it.
+  I32 MultiplyAdd(U32 a, U32 b, I32 sums) const;
+
+ private:
+  Kernel& k_;
+  std::optional<Memory> exchange_;
+};
 
 }  // namespace rung

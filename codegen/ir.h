@@ -63,7 +63,8 @@ enum class Op {
 
   kShuffle,  // literals: the operand's lane for each lane of the result
   kConcat,
-  kUnpack,  // words to their 8- or 16-bit fields, extended as the result's type says
+  kMatrixTile,  // see MatrixTiles in dot.h
+  kUnpack,      // words to their 8- or 16-bit fields, extended as the result's type says
   kPack,
 
   // The literal is an index into KernelCode::memories.

@@ -32,6 +32,8 @@ struct Features {
   bool dot_ptx = false;
   bool dot_avx2 = false;
   bool dot_vnni = false;
+  // OpenCL: NVIDIA's tensor cores, from Ampere on.
+  bool tiles_ptx = false;
 
   bool operator==(const Features&) const = default;
 };
@@ -50,7 +52,8 @@ inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins,
                                                    &Features::dot_qcom,
                                                    &Features::dot_ptx,
                                                    &Features::dot_avx2,
-                                                   &Features::dot_vnni};
+                                                   &Features::dot_vnni,
+                                                   &Features::tiles_ptx};
 
 // A 0 or a 1 for each of kAllFeatures.
 inline std::string ToText(const Features& features) {

@@ -16,6 +16,8 @@ struct Tile {
   // stand above one another.
   int across = 1;
   int depth_split = 1;
+  // Whether 32 invocations, 4 across and 8 down, multiply their tiles together, as tensor cores do.
+  bool is_matrix = false;
 
   bool operator==(const Tile&) const = default;
 };

@@ -60,7 +60,20 @@ uint32_t SignedDot(float a, float b) {
   return sum;
 }
 
+// Zero where the device's tiles agree with the plain ones.
+U32 TileDifference(F32 a, F32 b) {
+  Kernel& k = a.kernel();
+  if (!k.features().tiles_ptx) return k.Constant(U32(0).Broadcast(kLanes));
+  const auto product = [&](bool is_native) {
+    return MatrixTiles(k, is_native)
+        .MultiplyAdd(Bitcast<U32>(a), Bitcast<U32>(b).Slice(0, 2), Bitcast<I32>(b) >> 8);
+  };
+  const I32 plain = product(false);
+  return Bitcast<U32>(product(true) ^ plain);
+}
+
 constexpr std::array kTrials = {
+    Trial{"a matrix tile", TileDifference, [](float, float) { return 0u; }},
     Trial{"a dot product of bytes", SignedDot, SignedDot},
     RUNG_FLOAT_TRIAL("a sum rounded to nearest", FlushDenormal(a) + FlushDenormal(b),
                      Flushed(a) + Flushed(b)),
@@ -122,7 +135,8 @@ std::vector<float> Operands() {
 }
 
 absl::StatusOr<KernelCode> BuildKernel(const Target& target) {
-  Kernel k("probe", target, std::min(target.limits.group_size, 16));
+  Kernel k("probe", target,
+           target.features.tiles_ptx ? MatrixTiles::kTeam : std::min(target.limits.group_size, 16));
   const Memory operands = k.Input("operands");
   const Memory results = k.Output("results");
   const U32 index = k.GlobalIndex();

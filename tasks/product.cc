@@ -84,7 +84,7 @@ absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec
                          const DeviceInfo& device, Launch launch, Plan& plan) {
   const ProductSize size = SizeOf(definition, spec);
   if (output.shape.elements() == 0) return absl::OkStatus();
-  launch.tile = FitTile(launch, output.type);
+  launch.tile = FitTile(launch, output.type, spec.weights.block_scales.has_value());
   const int lanes = std::min(launch.tile.columns, kMaxLanes);
   const int column_step = std::max(launch.tile.columns, kWeightPanel);
   const int64_t all_lines = RoundUp(size.columns, column_step);

@@ -17,6 +17,7 @@ class ProductKernel {
         tile_(launch.tile),
         lanes_(std::min(tile_.columns, kMaxLanes)),
         vectors_(tile_.columns / lanes_),
+        member_stride_(tile_.across * (tile_.is_matrix ? 8 : 1)),
         sums_floats_(part.activations.per_word == 1),
         k_(part.epilogue.name, device.target, launch.group_size),
         activations_(k_.Input("activations")),
@@ -29,17 +30,22 @@ class ProductKernel {
     const int down = launch_.group_size / (tile_.across * tile_.depth_split);
     const int64_t row_groups = CeilDiv(part_.rows, down * tile_.rows);
     const Divisor groups(k_, "row_groups", row_groups);
+    // From the lowest bits up, the local index counts across, K and down; for matrix tiles, in teams of 4
+    // by 8.
     const U32 local = k_.LocalIndex();
-    const U32 member = local / tile_.across & (tile_.depth_split - 1);
-    const U32 row =
-        (groups.Remainder(k_.GroupIndex()) * down + local / (tile_.across * tile_.depth_split)) * tile_.rows;
-    const U32 line =
-        (groups.Quotient(k_.GroupIndex()) * tile_.across + (local & (tile_.across - 1))) * tile_.columns;
+    const U32 member = local / member_stride_ & (tile_.depth_split - 1);
+    const U32 above = local / (member_stride_ * tile_.depth_split);
+    const U32 y = tile_.is_matrix ? above * 8 + (local / 4 & 7) : above;
+    const U32 x =
+        (tile_.is_matrix ? local / MatrixTiles::kTeam * 4 + (local & 3) : local) & (tile_.across - 1);
+    const U32 row = (groups.Remainder(k_.GroupIndex()) * down + y) * tile_.rows;
+    const U32 line = (groups.Quotient(k_.GroupIndex()) * tile_.across + x) * tile_.columns;
     const Bool is_real = row < k_.Size("rows", part_.rows) && line < part_.weights.Lines(k_);
 
     for (int i = 0; i < tile_.rows * vectors_; ++i) sums_.push_back(k_.Declare(U32(0).Broadcast(lanes_)));
+    if (tile_.is_matrix) AccumulateMatrixTiles(row, line, member);
     k_.If(is_real, [&] {
-      Accumulate(row, line, member);
+      if (!tile_.is_matrix) Accumulate(row, line, member);
       if (tile_.depth_split > 1) return;
       for (int v = 0; v < vectors_; ++v)
         Finish(row, tile_.rows, line + v * lanes_, [&](int r) { return sums_[r * vectors_ + v].Get(); });
@@ -83,6 +89,9 @@ class ProductKernel {
         for (int v = 0; v < vectors_; ++v) {
           const U32 right =
               weights_.Load(right_starts[v] + step * (kStep * right_stride) + word * right_stride, lanes_);
+          if (sums_floats_ && tile_.rows == 1)
+            weights_.PrefetchAhead(right_starts[v] + step * (kStep * right_stride) + word * right_stride,
+                                   lanes_);
           for (int term = 0; term < terms; ++term) {
             const int bits = 32 / terms;
             const F32 weight = ToFloat(Bitcast<I32>(right << (32 - bits - term * bits)) >> (32 - bits));
@@ -99,6 +108,42 @@ class ProductKernel {
       }
       if (sums_floats_) AddScaled(sums, line, step);
       for (size_t i = 0; i < sums.size(); ++i) sums_[i].Set(sums[i]);
+    });
+  }
+
+  // A matrix tile does not care which rows and columns it is given. They are chosen so that each invocation
+  // loads adjacent words, and ends up with the same block of results as in Accumulate.
+  void AccumulateMatrixTiles(U32 row, U32 line, U32 member) {
+    const MatrixTiles tiles(k_, k_.features().tiles_ptx);
+    const PackedMatrix& left = part_.activations;
+    const PackedMatrix& right = part_.weights;
+    const int half = lanes_ / 2;
+    const U32 t = k_.LocalIndex() & 3;
+    const U32 g = k_.LocalIndex() / 4 & 7;
+    // The whole team takes part, so those past an edge load what is at the edge.
+    const U32 left_start = left.WordAt(k_, Min(row, left.Lines(k_) - tile_.rows), t) / tile_.rows;
+    const U32 right_start =
+        right.WordAt(k_, Min(line - t * lanes_ + g * half, right.Lines(k_) - half), t) / half;
+    const U32 steps = right.WordsPerLine(k_) / MatrixTiles::kWords;
+    k_.For(0, steps, tile_.depth_split, [&](U32 first) {
+      const U32 word = Min(first + member, steps - 1) * MatrixTiles::kWords;
+      U32 rows = Generate(2, [&](int i) { return activations_.Load(left_start + word + 4 * i, tile_.rows); });
+      if (tile_.depth_split > 1) rows = Select(first + member < steps, rows, 0);
+      const U32 columns = Generate(2, [&](int i) {
+        return weights_.Load(right_start + (word + 4 * i) * (kWeightPanel / half), half);
+      });
+      for (int r = 0; r < tile_.rows; r += 2) {
+        const U32 a = Generate(2, [&](int i) { return rows.Slice(i * tile_.rows + r, 2); });
+        const U32 before[] = {sums_[r].Get(), sums_[r + 1].Get()};
+        std::vector<U32> after(half);
+        for (int j = 0; j < half; ++j) {
+          const I32 sums = Bitcast<I32>(Generate(2, [&](int i) { return before[i].Slice(j, 2, half); }));
+          after[j] = Bitcast<U32>(tiles.MultiplyAdd(a, columns.Slice(j, 2, half), sums));
+        }
+        for (int i = 0; i < 2; ++i)
+          sums_[r + i].Set(
+              Generate(lanes_, [&](int lane) { return after[lane % half][2 * i + lane / half]; }));
+      }
     });
   }
 
@@ -131,10 +176,11 @@ class ProductKernel {
           partial.Store(k_.LocalIndex() + r * group_size, sums_[(first + r) * vectors_ + v].Get());
         k_.Barrier();
         k_.If(is_real && member < batch, [&] {
-          const U32 start = member * group_size + k_.LocalIndex() - member * tile_.across;
+          const U32 start = member * group_size + k_.LocalIndex() - member * member_stride_;
           const Variable<uint32_t> total = k_.Declare(U32(0).Broadcast(lanes_));
-          k_.For(0, tile_.depth_split, 1,
-                 [&](U32 i) { total.Set(Add(total.Get(), partial.Load(start + i * tile_.across, lanes_))); });
+          k_.For(0, tile_.depth_split, 1, [&](U32 i) {
+            total.Set(Add(total.Get(), partial.Load(start + i * member_stride_, lanes_)));
+          });
           Finish(row + first + member, 1, line + v * lanes_, [&](int) { return total.Get(); });
         });
       }
@@ -180,6 +226,8 @@ class ProductKernel {
   const Tile& tile_;
   int lanes_;
   int vectors_;
+  // How far apart the invocations are that share a sum.
+  int member_stride_;
   bool sums_floats_;
   Kernel k_;
   Memory activations_;
@@ -192,11 +240,18 @@ class ProductKernel {
 
 }  // namespace
 
-Tile FitTile(const Launch& launch, DataType output_type) {
+Tile FitTile(const Launch& launch, DataType output_type, bool sums_floats) {
   Tile tile = launch.tile;
+  tile.is_matrix = tile.is_matrix && !sums_floats && launch.group_size >= MatrixTiles::kTeam;
   tile.columns = std::max({tile.columns, ElementsPerWord(output_type), 4});
-  tile.across = std::min(tile.across, launch.group_size);
-  tile.depth_split = std::min(tile.depth_split, launch.group_size / tile.across);
+  if (tile.is_matrix) {
+    tile.rows = std::clamp(tile.rows, 2, 8);
+    tile.columns = std::min(tile.columns, kMaxLanes);
+    tile.across = std::max(tile.across, 4);
+  }
+  const int places = launch.group_size / (tile.is_matrix ? 8 : 1);
+  tile.across = std::min(tile.across, places);
+  tile.depth_split = std::min(tile.depth_split, places / tile.across);
   return tile;
 }
 

@@ -25,7 +25,7 @@ struct ProductPart {
 };
 
 // The launch's tile, made wide enough for whole words of the output and small enough for the group.
-Tile FitTile(const Launch& launch, DataType output_type);
+Tile FitTile(const Launch& launch, DataType output_type, bool sums_floats);
 
 absl::Status AddProductKernel(const ProductPart& part, const DeviceInfo& device, const Launch& launch,
                               Plan& plan);

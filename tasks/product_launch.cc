@@ -25,14 +25,29 @@ Launch GpuLaunch(const ProductSize& size, int group_size, int rows, int columns,
   return {.group_size = group_size, .tile = {rows, columns, tiles / down, depth_split}};
 }
 
+// Four teams, which split K until there are enough of them and otherwise stand two by two.
+Launch MatrixLaunch(const ProductSize& size, int rows, int columns, int group_size = 128) {
+  const int teams = group_size / 32;
+  const int64_t tiles =
+      std::max<int64_t>(CeilDiv(size.rows, 8 * rows) * CeilDiv(size.columns, 4 * columns), 1);
+  const int depth_split = PowerOfTwoUpTo(std::min(1024 / tiles, size.depth / 256), teams);
+  const int down = size.rows > 8 * rows && teams > depth_split ? 2 : 1;
+  return {.group_size = group_size,
+          .tile = {rows, columns, 4 * teams / depth_split / down, depth_split, true}};
+}
+
 Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, bool sums_floats, int group_size) {
   if (device.is_software() && device.target.language == Language::kOpenCl) {
     // Sixteen sums fill half of AVX-512's registers. Other lowerings need the rest to widen bytes.
     const int rows = PowerOfTwoUpTo(size.rows, 4);
-    const int widest = sums_floats                       ? std::min(128 / rows, 64)
-                       : device.target.features.dot_vnni ? 64
-                                                         : 64 / rows;
+    const int widest = sums_floats ? (rows == 1 ? 64 : 32) : device.target.features.dot_vnni ? 64 : 64 / rows;
     return CpuLaunch(rows, std::max(PowerOfTwoUpTo(size.columns, widest), 16));
+  }
+  if (device.target.features.tiles_ptx && !sums_floats && size.rows > 8) {
+    const int64_t results = size.rows * size.columns;
+    if (results >= 1 << 21) return MatrixLaunch(size, 8, 16);
+    return MatrixLaunch(size, size.rows > 16 ? 4 : 2, results >= 1 << 19 ? 16 : 8,
+                        results >= 1 << 18 ? 128 : 256);
   }
   // The largest tile that leaves enough invocations, and then K is split among neighbours to make more.
   const bool is_desktop = device.family == Family::kNvidia || device.family == Family::kAmd;
@@ -54,6 +69,14 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
     if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
   };
   const Launch first = launches[0];
+  if (first.tile.is_matrix) {
+    for (const int rows : {2, 4, 8}) {
+      for (const int columns : {4, 8, 16}) {
+        for (const int group_size : {128, 256}) add(MatrixLaunch(size, rows, columns, group_size));
+      }
+    }
+    return launches;
+  }
   for (const int rows : {PowerOfTwoUpTo(size.rows, sums_floats ? 2 : 8), PowerOfTwoUpTo(size.rows, 4)}) {
     if (!first.cooperative) {
       for (const int columns : {16, 32, 64}) add(CpuLaunch(rows, std::min(columns, 256 / rows)));

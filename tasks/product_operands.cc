@@ -176,7 +176,8 @@ PackedMatrix FormOfWeights(const OperationDef& definition, const WeightInputs& i
   const Operand& weights = definition.inputs[inputs.weights];
   const int per_word = ElementsPerWord(weights.type);
   return {"weight", per_word, kWeightPanel,
-          RoundUp(CeilDiv(weights.shape[0], per_word), PackedMatrix::kStepWords),
+          RoundUp(CeilDiv(weights.shape[0], per_word),
+                  inputs.block_scales ? PackedMatrix::kStepWords : MatrixTiles::kWords),
           inputs.block_scales ? std::max<int64_t>(BlocksIn(weights.shape[0], inputs.block_size), 1)
                               : kColumnBias + 1};
 }
@@ -192,8 +193,7 @@ absl::Status PackWeights(const OperationDef& definition, const WeightInputs& inp
                          const Launch& launch, Plan& plan) {
   const Operand& weights = definition.inputs[inputs.weights];
   const int64_t fitting = (WindowElements(device, 8) - 2 * device.binding_alignment) / (4 * weights.shape[1]);
-  const int64_t window =
-      std::max<int64_t>(RoundDown(fitting, PackedMatrix::kStepWords), PackedMatrix::kStepWords);
+  const int64_t window = std::max<int64_t>(RoundDown(fitting, MatrixTiles::kWords), MatrixTiles::kWords);
   for (int64_t word = 0; word < packed.words_per_line; word += window) {
     RUNG_RETURN_IF_ERROR(PackWeightWords(weights, inputs.weights, packed, first_column, word,
                                          std::min(window, packed.words_per_line - word), device, launch,

@@ -46,11 +46,18 @@ Family FamilyOf(const DeviceQuery& device) {
 }
 
 // A CPU device is the processor that this code runs on.
-void AddDotProducts(const std::string& extensions, Family family, Features& features) {
+void AddDotProducts(const DeviceQuery& device, Features& features) {
+  const std::string extensions = device.Text(CL_DEVICE_EXTENSIONS);
   features.dot_khr = absl::StrContains(extensions, "cl_khr_integer_dot_product");
   features.dot_arm = absl::StrContains(extensions, "cl_arm_integer_dot_product_int8");
   features.dot_qcom = absl::StrContains(extensions, "cl_qcom_dot_product8");
-  features.dot_ptx = family == Family::kNvidia;
+  // Only NVIDIA's own driver takes PTX, and only it reports a compute capability.
+  constexpr cl_device_info kComputeCapabilityMajor = 0x4000;
+  const auto generation = absl::StrContains(extensions, "cl_nv_device_attribute_query")
+                              ? device.Get<cl_uint>(kComputeCapabilityMajor)
+                              : 0;
+  features.dot_ptx = generation >= 6;
+  features.tiles_ptx = generation >= 8;
 #ifdef __x86_64__
   features.dot_avx2 = features.clang_builtins && __builtin_cpu_supports("avx2");
   features.dot_vnni = features.clang_builtins && __builtin_cpu_supports("avx512vnni");
@@ -92,7 +99,7 @@ DeviceInfo Describe(const DeviceQuery& device, const std::string& platform) {
       .binding_alignment = std::max<int64_t>(device.Get<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 64),
       // Keeps the global size within 32 bits.
       .max_groups = 1 << 21};
-  AddDotProducts(device.Text(CL_DEVICE_EXTENSIONS), family, info.target.features);
+  AddDotProducts(device, info.target.features);
   return info;
 }
 

@@ -64,7 +64,9 @@ TEST_P(ProductTest, SmallCasesThatOthersHaveGotWrong) {
 
 // Sizes one below, at and one above each edge of a tile, a group, a panel and a step along K.
 TEST_P(ProductTest, LargeSweepOfTileEdgesForEveryKindOfLaunch) {
-  std::vector<Launch> launches = {{.group_size = 4, .cooperative = false, .tile = {1, 16}}};
+  std::vector<Launch> launches = {{.group_size = 4, .cooperative = false, .tile = {1, 16}},
+                                  {.group_size = 128, .tile = {2, 8, 8, 1, true}},
+                                  {.group_size = 64, .tile = {4, 4, 4, 2, true}}};
   for (const Family family : {Family::kCpu, Family::kNvidia, Family::kMali}) {
     DeviceInfo device = {.family = family};
     device.target.features.dot_vnni = true;
@@ -101,6 +103,8 @@ TEST_P(ProductTest, EveryOfferedLaunchAndOutputTypeGivesTheSameBits) {
     EXPECT_TRUE(MatchesReference(sample, Parameters::kConstant, launch));
   EXPECT_TRUE(
       MatchesReference(sample, Parameters::kConstant, Launch{.group_size = 32, .tile = {8, 4, 4, 4}}));
+  EXPECT_TRUE(
+      MatchesReference(sample, Parameters::kConstant, Launch{.group_size = 64, .tile = {2, 4, 4, 2, true}}));
   for (const char* output :
        {"Tout=qint4 output_scale=900", "Tout=quint8 output_scale=50 output_zero_point=128", "Tout=half"}) {
     EXPECT_TRUE(MatchesReference(Random(Integer(3, 37, 19, output)))) << output;
