@@ -79,14 +79,19 @@ class CommandLine(unittest.TestCase):
         self.assertTrue(self.out.is_symlink())
 
     def test_int4_travels_in_int8_files(self):
-        parameters = [self.save(np.array(0.5, np.float32), "s.npy"), self.save(np.array(1, np.int32), "z.npy")]
+        parameters = [
+            self.save(np.array(0.5, np.float32), "s.npy"),
+            self.save(np.array(1, np.int32), "z.npy"),
+        ]
         data = self.save(np.array([-9, 1, 9], np.float32))
         packed = self.op("UniformQuantize", data, *parameters, "Tout=qint4", *BOUNDS, "--dynamic")
         self.assert_same(packed, np.array([-8, 3, 7], np.int8))
         result = self.op("UniformDequantize", self.save(packed), *parameters, "Tin=qint4", *BOUNDS)
         self.assert_same(result, np.array([-4.5, 1, 3], np.float32))
         self.save(np.array([8], np.int8))
-        self.assert_refused("element 0 is 8", "UniformDequantize", "in.npy", *parameters, "Tin=qint4", *BOUNDS)
+        self.assert_refused(
+            "element 0 is 8", "UniformDequantize", "in.npy", *parameters, "Tin=qint4", *BOUNDS
+        )
 
     def test_refusals_name_the_cause_and_keep_the_old_output(self):
         args = "FakeQuantWithMinMaxArgs"
