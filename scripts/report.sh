@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Prints one report of exactness and speed for this machine's devices. It runs from the archive that
-# pack_report.sh makes, and writes only to a temporary folder. Exit status 1 means that something is not exact.
+# pack_report.sh makes, and writes only to a temporary folder. Exit status 1 means that a check failed.
 # An argument is a regular expression that picks the benchmarks to run.
 set -uo pipefail
 cd "$(dirname "$0")"
@@ -24,14 +24,22 @@ fi
 
 echo "== Devices"
 bin/rung devices | tee "$scratch/devices" || exit 1
-failed=0
-for backend in opencl vulkan; do
-  grep -q "^$backend" "$scratch/devices" || continue
-  printf '\n== Exactness on %s\n' $backend
-  bin/rung check --backend $backend || failed=1
+backends=$(grep -oE '^(opencl|vulkan)' "$scratch/devices" | uniq)
+for backend in $backends; do
   for profile in full minimal; do
-    echo "Tests, $profile profile:"
-    RUNG_PROFILE=$profile bin/rung_test --gtest_brief=1 --gtest_filter="*/$backend" || failed=1
+    (RUNG_PROFILE=$profile bin/rung_test --gtest_brief=1 --gtest_filter="*/$backend" || touch "$scratch/failed") \
+      >"$scratch/$backend.$profile" 2>&1 &
+  done
+done
+for backend in $backends; do
+  printf '\n== Exactness on %s\n' "$backend"
+  bin/rung check --backend "$backend" || touch "$scratch/failed"
+done
+wait
+for backend in $backends; do
+  for profile in full minimal; do
+    printf '\n== Tests on %s, %s profile\n' "$backend" $profile
+    grep -v '^Running main' "$scratch/$backend.$profile"
   done
 done
 
@@ -41,5 +49,8 @@ for benchmark in dispatch streaming product; do
     sed -En 's|/iterations:1/manual_time| |; s/us +[0-9.e+]+ us +1 /us /; /^(opencl|vulkan)/p' || tail -n 3 "$scratch/log"
 done
 
-((failed)) && printf '\nNOT EXACT: see above.\n' || printf '\nEvery result was exact.\n'
-exit $failed
+if [[ -e $scratch/failed ]]; then
+  printf '\nSOME CHECK FAILED: see above.\n'
+  exit 1
+fi
+printf '\nEvery check passed.\n'

@@ -52,7 +52,7 @@ ParameterTable::ParameterTable(const AxisSplit& split, std::vector<std::string> 
                                const DeviceInfo& device, int lanes)
     : split_(split),
       names_(std::move(names)),
-      lanes_(lanes),
+
       period_(split.channels),
       column_words_(period_ + lanes) {
   const int64_t aligned_period = std::lcm<int64_t>(split.channels, lanes);

@@ -94,7 +94,7 @@ class ParameterTable {
 
   AxisSplit split_;
   std::vector<std::string> names_;
-  int lanes_;
+
   Access access_;
   // After how many entries a column's index starts again, and how many it has.
   int64_t period_;

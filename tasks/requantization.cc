@@ -29,7 +29,7 @@ I32 MultiplyWide(I32 x, I32 mantissa, I32 exponent) {
                                    (low_sum >> 1 >> Bitcast<U32>(half_bit)));
   const I32 sign = high_sum >> 31;
   return Select(exponent < -1, ((high >> half_bit) + 1) >> 1,
-                Select(high_sum >> half_bit == sign, shifted, sign ^ INT32_MAX));
+                Select((high_sum >> half_bit) == sign, shifted, sign ^ INT32_MAX));
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ KernelMultiplier QuantizeQuotient(F32 numerator, F32 denominator) {
     remainder.Set(Select(rest >= divisor, rest - divisor, rest) << 1);
   });
   // A float64 quotient has 22 more bits, so a remainder within 2^-23 of a half is first rounded to the half.
-  const I32 mantissa = quotient.Get() + OneIf(divisor - remainder.Get() <= divisor >> 22);
+  const I32 mantissa = quotient.Get() + OneIf(divisor - remainder.Get() <= (divisor >> 22));
   const I32 exponent = ((Bitcast<I32>(Abs(numerator)) - Bitcast<I32>(Abs(denominator))) >> 23) + 1;
   return {Select(exponent < -31, 0, Select(exponent > 30, INT32_MAX, mantissa)), Clamp(exponent, -31, 30)};
 }
