@@ -14,8 +14,9 @@ root=$PWD
 sanitizers() {
   cmake --preset sanitize
   cmake --build --preset sanitize --parallel "$(nproc)" --target rung_test rung_quant_test rung_npy_fuzzer
-  # The CPU drivers leak what their compilers allocate, so only the host tests look for leaks.
-  ctest --test-dir build/sanitize --output-on-failure -R 'host|quant'
+  # The CPU drivers leak what their compilers allocate, so only the host tests look for leaks. glibc leaks LOCPATH.
+  echo leak:argz_add_sep >build/sanitize/known-leaks
+  LSAN_OPTIONS=suppressions=$root/build/sanitize/known-leaks ctest --test-dir build/sanitize --output-on-failure -R 'host|quant'
   ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build/sanitize --output-on-failure --parallel "$(nproc)" -R 'opencl|vulkan'
   mkdir -p build/sanitize/corpus
   python3 -c "import numpy; numpy.save('build/sanitize/corpus/seed', numpy.ones((2, 3), '>f4', order='F'))"

@@ -158,7 +158,7 @@ absl::StatusOr<PartialShape> ProductShape(const PartialShape& lhs, const Partial
   return PartialShape({left->dims()[0], right->dims()[1]});
 }
 
-absl::StatusOr<GPUOperation> Product(const OperationDef& definition, ProductSpec spec) {
+absl::StatusOr<GPUOperation> Product(const OperationDef& definition, const ProductSpec& spec) {
   const ProductSize size = SizeOf(definition, spec);
   RUNG_ASSIGN_OR_RETURN(const Shape shape, Shape::Create({size.rows, size.columns}));
   const TensorDef output = {spec.epilogue.output_type, shape};

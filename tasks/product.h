@@ -26,6 +26,6 @@ absl::StatusOr<PartialShape> ProductShape(const PartialShape& lhs, const Partial
 
 // The shapes and types have been checked. Refuses a K for which the sum could overflow; zero points that only
 // the device sees are taken to fit int8, and such a bias to be 0. Beyond that the sum wraps.
-absl::StatusOr<GPUOperation> Product(const OperationDef& definition, ProductSpec spec);
+absl::StatusOr<GPUOperation> Product(const OperationDef& definition, const ProductSpec& spec);
 
 }  // namespace rung

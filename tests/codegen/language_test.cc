@@ -129,8 +129,8 @@ TEST(Checker, AllowsABarrierThatTheWholeGroupReaches) {
 }
 
 template <typename T>
-concept Divisible = requires(T a) {
-  a / a;
+concept Divisible = requires(T a, T b) {
+  a / b;
 };
 template <typename A, typename B>
 concept Addable = requires(A a, B b) {
