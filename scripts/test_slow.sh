@@ -46,7 +46,8 @@ drivers() {
     [[ $package == mesa-lavapipe ]] && backend=vulkan
     for profile in full minimal; do
       echo "$package, $profile profile"
-      (cd tests && OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors VK_ICD_FILENAMES=$prefix/share/vulkan/icd.d/lvp_icd.$(uname -m).json \
+      # These drivers need a newer C++ runtime than the system's.
+      (cd tests && LD_LIBRARY_PATH=$prefix/lib OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors VK_ICD_FILENAMES=$prefix/share/vulkan/icd.d/lvp_icd.$(uname -m).json \
         RUNG_PROFILE=$profile "$root/build/release/rung_test" --gtest_brief=1 --gtest_filter="*/$backend")
     done
   done
