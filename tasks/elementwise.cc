@@ -35,10 +35,13 @@ Walk ChooseWalk(const AxisSplit& split, const Launch& launch) {
   if (split.channels == 1) return {Sharing::kOnlyChannel, stride, launch.repeats};
   const Walk by_run = {Sharing::kByRun, 1, 64};
   if (!launch.cooperative && split.inner >= 8 * launch.lanes) return by_run;
-  // Rows that start on 128-byte boundaries suit a GPU best.
-  for (const int64_t multiple : {launch.cooperative ? 8 : 1, 1}) {
+  // Where there is room: on a GPU, rows that start on 128-byte boundaries; on a CPU, rows so far apart that
+  // its prefetcher follows each as a stream.
+  for (const bool is_roomy : {true, false}) {
+    const int multiple = is_roomy && launch.cooperative ? 8 : 1;
+    const int64_t least = is_roomy && !launch.cooperative ? 1000 : stride;
     const int64_t rows =
-        RoundUp(stride, std::lcm(split.channels * split.inner, launch.lanes * multiple) / launch.lanes);
+        RoundUp(least, std::lcm(split.channels * split.inner, launch.lanes * multiple) / launch.lanes);
     const bool fits = rows * launch.repeats * launch.lanes <= split.outer * split.channels * split.inner;
     if (launch.repeats > 1 && fits) return {Sharing::kAcrossRows, rows, launch.repeats};
   }

@@ -81,6 +81,14 @@ TEST_P(ElementwiseTest, EachElementFindsItsChannel) {
   }
 }
 
+TEST_P(ElementwiseTest, LargeTensorsTakeTheRoomierWalks) {
+  for (const char* shapes : {"f32:11001x96 f32:96 f32:96", "f32:350003x3 f32:3 f32:3"}) {
+    EXPECT_TRUE(MatchesReference(Random(absl::StrCat("FakeQuantWithMinMaxVarsPerChannel ", shapes)),
+                                 Parameters::kConstant))
+        << shapes;
+  }
+}
+
 TEST_P(ElementwiseTest, EveryOfferedLaunchGivesTheSameBits) {
   const Sample sample = OnTies("FakeQuantWithMinMaxVarsPerChannel f32:301x11 f32:11 f32:11");
   for (const Launch& launch :
