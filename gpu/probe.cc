@@ -6,6 +6,7 @@
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
 #include <rung/codegen/printer.h>
+#include <rung/quant/denormals.h>
 
 #include <fp16.h>
 
@@ -21,8 +22,8 @@ constexpr int kLanes = 4;
 constexpr int kSamples = 1024;
 
 uint32_t BitsOf(float x) { return std::bit_cast<uint32_t>(x); }
-float Flushed(float x) { return std::fabs(x) < FLT_MIN ? 0 : x; }
-uint32_t CanonicalBits(float x) { return BitsOf(std::isnan(x) ? kNan : Flushed(x)); }
+
+uint32_t CanonicalBits(float x) { return BitsOf(std::isnan(x) ? kNan : FlushDenormal(x)); }
 U32 CanonicalBits(F32 x) { return Bitcast<U32>(Canonical(x)); }
 
 // Keeps products away from the edge of underflow, where devices may differ.
@@ -76,16 +77,16 @@ constexpr std::array kTrials = {
     Trial{"a matrix tile", TileDifference, [](float, float) { return 0u; }},
     Trial{"a dot product of bytes", SignedDot, SignedDot},
     RUNG_FLOAT_TRIAL("a sum rounded to nearest", FlushDenormal(a) + FlushDenormal(b),
-                     Flushed(a) + Flushed(b)),
+                     FlushDenormal(a) + FlushDenormal(b)),
     RUNG_FLOAT_TRIAL("a product and a sum rounded one by one", Tame(a) * Tame(b) + Tame(a),
                      Tame(a) * Tame(b) + Tame(a)),
     RUNG_FLOAT_TRIAL("flushing a difference", FlushDenormal(FlushDenormal(a) - FLT_MIN) * 0x1p126f,
-                     Flushed(Flushed(a) - FLT_MIN) * 0x1p126f),
+                     FlushDenormal(FlushDenormal(a) - FLT_MIN) * 0x1p126f),
     RUNG_FLOAT_TRIAL("comparing a denormal", Select(FlushDenormal(a) > 0.0f, b, 1.0f),
-                     Flushed(a) > 0 ? b : 1),
+                     FlushDenormal(a) > 0 ? b : 1),
     RUNG_FLOAT_TRIAL("an exact division", DivideExact(FlushDenormal(a), Canonical(b)),
-                     std::fabs(Flushed(a)) * 0x1p126f < std::fabs(Flushed(b)) ? 0 : Flushed(a) / Flushed(b)),
-    RUNG_FLOAT_TRIAL("rounding down", Floor(FlushDenormal(a)), std::floor(Flushed(a))),
+                     FlushedQuotient(FlushDenormal(a), FlushDenormal(b))),
+    RUNG_FLOAT_TRIAL("rounding down", Floor(FlushDenormal(a)), std::floor(FlushDenormal(a))),
     RUNG_FLOAT_TRIAL("rounding ties to even", RoundHalfEven(a), std::nearbyint(a)),
     RUNG_FLOAT_TRIAL("rounding ties away from zero", RoundHalfAway(a), std::round(a)),
     RUNG_FLOAT_TRIAL("a clamp that keeps NaN", ClampKeepingNan(a, -2.0f, 3.0f),
