@@ -1,5 +1,7 @@
 #include <rung/backends/opencl/device.h>
 
+#include <map>
+
 namespace rung::opencl {
 namespace {
 
@@ -17,6 +19,9 @@ struct ClBuffer final : Buffer {
 
   Owned<cl_mem> memory;
   int64_t bytes;
+  // By offset and size. They last as long as the buffer: PoCL 7.1 can abort if one is freed while that is in
+  // use.
+  std::map<std::pair<int64_t, int64_t>, Owned<cl_mem>> parts;
 };
 
 cl_mem MemoryOf(Buffer& buffer) { return static_cast<ClBuffer&>(buffer).memory.get(); }
@@ -104,12 +109,15 @@ class ClRecording final : public Recording {
 
   absl::StatusOr<cl_mem> Bindable(const BufferView& view) {
     // A kernel may not be given a buffer together with a part of it.
-    if (view.bytes == static_cast<ClBuffer&>(*view.buffer).bytes) return MemoryOf(*view.buffer);
+    auto& whole = static_cast<ClBuffer&>(*view.buffer);
+    if (view.bytes == whole.bytes) return whole.memory.get();
+    const std::pair place(view.offset, view.bytes);
+    if (const auto found = whole.parts.find(place); found != whole.parts.end()) return found->second.get();
     const cl_buffer_region region = {static_cast<size_t>(view.offset), static_cast<size_t>(view.bytes)};
     RUNG_ASSIGN_OR_RETURN(Owned<cl_mem> part, Create("clCreateSubBuffer", context_->api.CreateSubBuffer,
                                                      context_->api.ReleaseMemObject, MemoryOf(*view.buffer),
                                                      0, CL_BUFFER_CREATE_TYPE_REGION, &region));
-    return sub_buffers_.emplace_back(std::move(part)).get();
+    return whole.parts.emplace(place, std::move(part)).first->second.get();
   }
 
   absl::Status Submit(cl_command_queue queue, cl_event* first, cl_event* last) {
@@ -129,7 +137,7 @@ class ClRecording final : public Recording {
   std::shared_ptr<Context> context_;
   // Kept for their buffers and programs.
   std::vector<Dispatch> dispatches_;
-  std::vector<Owned<cl_mem>> sub_buffers_;
+
   std::vector<Command> commands_;
 };
 
