@@ -20,7 +20,7 @@ sanitizers() {
   ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build/sanitize --output-on-failure --parallel "$(nproc)" -R 'opencl|vulkan'
   mkdir -p build/sanitize/corpus
   python3 -c "import numpy; numpy.save('build/sanitize/corpus/seed', numpy.ones((2, 3), '>f4', order='F'))"
-  (cd build/sanitize && ./rung_npy_fuzzer -max_total_time=60 -verbosity=0 -print_final_stats=1 corpus)
+  (cd build/sanitize && ./rung_npy_fuzzer -max_total_time=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 corpus)
 }
 
 build_release() {
