@@ -19,6 +19,8 @@ Bool IsNan(F32 x) {
 
 F32 Abs(F32 x) { return Builtin(Op::kAbs, x); }
 
+I32 SignificandOf(F32 x) { return (Bitcast<I32>(x) & 0x7fffff) | 0x800000; }
+
 F32 FlushDenormal(F32 x) {
   if (x.kernel().features().flushes_denormals) return x;
   const U32 bits = Bitcast<U32>(x);

@@ -13,6 +13,8 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 Bool IsNan(F32 x);
 F32 Abs(F32 x);
+// The 24 bits of a normal float, with its implicit one.
+I32 SignificandOf(F32 x);
 
 // `x`, such that arithmetic and comparisons take a denormal as a zero of either sign. Devices differ in
 // whether they do so anyway, so a task calls this on any sum or product that may be denormal and whose size

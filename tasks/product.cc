@@ -12,7 +12,7 @@ ProductSize SizeOf(const OperationDef& definition, const ProductSpec& spec) {
   return {lhs[0], lhs[1], definition.inputs[spec.weights.weights].shape[1]};
 }
 
-// The greatest |value - offset| for a value of `type`, over the offsets of a constant.
+// The greatest |value - offset| for a value from `lowest` to `highest`, over all the offsets.
 int64_t GreatestDistance(int64_t lowest, int64_t highest, const HostTensor& offsets) {
   int64_t distance = 0;
   for (int64_t i = 0, count = offsets.size(); i < count; ++i)
@@ -73,6 +73,7 @@ absl::Status AddCompaction(const BufferRef& padded, int64_t padded_columns, cons
 // The most rows for which the activations and the output each fit a binding, and the next rows are aligned.
 absl::StatusOr<int64_t> RowsPerPass(const ProductSize& size, int64_t padded_columns,
                                     const DeviceInfo& device) {
+  // A packed row has at most 36 words more than K, in padding and facts.
   const int64_t fitting = WindowElements(device, 32) / std::max(size.depth + 36, padded_columns);
   if (RoundUp(size.rows, kMaxLanes) <= fitting) return size.rows;
   if (fitting >= 2 * device.binding_alignment) return RoundDown(fitting, 2 * device.binding_alignment);

@@ -68,9 +68,8 @@ I32 Requantize(I32 x, const KernelMultiplier& multiplier, I32 zero_point, bool i
 
 KernelMultiplier QuantizeQuotient(F32 numerator, F32 denominator) {
   Kernel& k = numerator.kernel();
-  const auto significand = [](F32 x) { return (Bitcast<I32>(x) & 0x7fffff) | 0x800000; };
-  const I32 dividend = significand(numerator);
-  const I32 divisor = significand(denominator);
+  const I32 dividend = SignificandOf(numerator);
+  const I32 divisor = SignificandOf(denominator);
   const Variable<int32_t> remainder = k.Declare(Select(dividend < divisor, dividend << 1, dividend));
   const Variable<int32_t> quotient = k.Declare(I32(0));
   k.For(0, 31, 1, [&](U32) {

@@ -29,7 +29,6 @@ Wide Choose(Bool condition, const Wide& a, const Wide& b) {
   return {Select(condition, a.high, b.high), Select(condition, a.low, b.low)};
 }
 
-I32 SignificandOf(F32 x) { return (Bitcast<I32>(x) & 0x7fffff) | 0x800000; }
 I32 ExponentOf(F32 x) { return Bitcast<I32>(x) >> 23; }
 
 // larger + smaller, rounded to float64.
