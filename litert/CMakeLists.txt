@@ -1,0 +1,3 @@
+rung_layer(litert
+  SOURCES builtin_code.cc model.cc
+  DEPENDS rung::tasks)
