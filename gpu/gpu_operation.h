@@ -5,6 +5,7 @@
 #include <rung/gpu/plan.h>
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 namespace rung {
@@ -22,6 +23,10 @@ struct GPUOperation {
   std::function<absl::Status(const DeviceInfo&, const Launch&, Plan&)> plan;
   // The least memory traffic that any implementation needs, in bytes read plus bytes written.
   int64_t least_bytes = 0;
+  // For a product: its multiplications and additions.
+  int64_t operations = 0;
+  // How it joins other operations in one kernel, if it can. tasks/formula.h defines it.
+  std::shared_ptr<const struct Fusion> fusion;
 };
 
 }  // namespace rung

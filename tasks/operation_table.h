@@ -1,8 +1,7 @@
 #pragma once
 
-#include <rung/gpu/gpu_operation.h>
 #include <rung/tasks/attributes.h>
-#include <rung/tasks/validation.h>
+#include <rung/tasks/bound_operation.h>
 
 #include <functional>
 #include <string>
@@ -18,15 +17,6 @@ enum class Role { kData, kMinimum, kMaximum, kScale, kZeroPoint, kBitCount };
 struct InputSpec {
   const char* name;
   Role role;
-};
-
-// An operation's functions, with its attributes filled in.
-struct BoundOperation {
-  std::function<absl::StatusOr<PartialShape>(const Shapes&)> shape;
-  std::function<absl::StatusOr<GPUOperation>(const OperationDef&)> create;
-  std::function<absl::StatusOr<HostTensor>(const std::vector<HostTensor>&)> reference;
-  // Only of an operation that is not exact: how far each result may be from the reference's.
-  std::function<absl::StatusOr<HostTensor>(const std::vector<HostTensor>&)> error_bound;
 };
 
 struct OperationSpec {
