@@ -67,11 +67,11 @@ absl::Status CheckWidths(const KernelCode& code, const Instruction& instruction)
   }
   if (IsMemoryAccess(op)) {
     const MemoryDecl& memory = code.memories[instruction.literals[0]];
-    if (op == Op::kStore && memory.kind == MemoryDecl::Kind::kInput) {
+    if (IsStore(op) && memory.kind == MemoryDecl::Kind::kInput) {
       return Invalid("input '", memory.name, "' is stored to");
     }
-    if (!memory.is_buffer() &&
-        (op == Op::kLoadUnaligned || memory.lanes != (op == Op::kStore ? width(1) : lanes))) {
+    if (!memory.is_buffer() && (op == Op::kLoadUnaligned || op == Op::kStoreUnaligned ||
+                                memory.lanes != (op == Op::kStore ? width(1) : lanes))) {
       return Invalid("shared array '", memory.name, "' is accessed at another width than its own");
     }
   }

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include <span>
 
@@ -17,20 +18,11 @@ struct Row {
 };
 
 constexpr Row kCommon[] = {
-    {Op::kAdd, "$0 + $1"},
-    {Op::kSubtract, "$0 - $1"},
-    {Op::kMultiply, "$0 * $1"},
-    {Op::kDivide, "$0 / $1"},
-    {Op::kFusedMultiplyAdd, "fma($0, $1, $2)"},
-    {Op::kNegate, "-$0"},
-    {Op::kMin, "min($0, $1)"},
-    {Op::kMax, "max($0, $1)"},
-    {Op::kFloor, "floor($0)"},
-    {Op::kTruncate, "trunc($0)"},
-    {Op::kAnd, "$0 & $1"},
-    {Op::kOr, "$0 | $1"},
-    {Op::kXor, "$0 ^ $1"},
-    {Op::kShiftLeft, "$0 << $1"},
+    {Op::kAdd, "$0 + $1"},         {Op::kSubtract, "$0 - $1"},    {Op::kMultiply, "$0 * $1"},
+    {Op::kDivide, "$0 / $1"},      {Op::kSquareRoot, "sqrt($0)"}, {Op::kFusedMultiplyAdd, "fma($0, $1, $2)"},
+    {Op::kNegate, "-$0"},          {Op::kMin, "min($0, $1)"},     {Op::kMax, "max($0, $1)"},
+    {Op::kFloor, "floor($0)"},     {Op::kTruncate, "trunc($0)"},  {Op::kAnd, "$0 & $1"},
+    {Op::kOr, "$0 | $1"},          {Op::kXor, "$0 ^ $1"},         {Op::kShiftLeft, "$0 << $1"},
     {Op::kShiftRight, "$0 >> $1"},
 };
 
@@ -71,8 +63,11 @@ constexpr Row kOpenCl[] = {
      "  return (int4)(w, x, y, z);\n"
      "}\n"},
     {Op::kLoadUnaligned, "vload$N(0, $M + $0)"},
+    {Op::kStoreUnaligned, "vstore$N($1, 0, $M + $0)"},
     {Op::kBarrier, "barrier(CLK_LOCAL_MEM_FENCE)"},
 };
+
+constexpr char kUnalignedType[] = "typedef $T unaligned_$T __attribute__((aligned(4)));\n";
 
 // Takes precedence over kOpenCl with Features::clang_builtins.
 constexpr Row kClang[] = {
@@ -99,8 +94,8 @@ constexpr Row kClang[] = {
     {Op::kPrefetch, "__builtin_prefetch($M + $0)"},
     {Op::kPermute, "__builtin_shufflevector($0, $1)"},
     {Op::kConvert, "($T)$0", "__builtin_convertvector($0, $T)"},
-    {Op::kLoadUnaligned, "*(__global const unaligned_$T*)($M + $0)", nullptr,
-     "typedef $T unaligned_$T __attribute__((aligned(4)));\n"},
+    {Op::kLoadUnaligned, "*(__global const unaligned_$T*)($M + $0)", nullptr, kUnalignedType},
+    {Op::kStoreUnaligned, "*(__global unaligned_$T*)($M + $0) = $1", nullptr, kUnalignedType},
 };
 
 constexpr Row kGlsl[] = {
@@ -130,7 +125,7 @@ constexpr Row kGlsl[] = {
 };
 
 // In the order that dot.cc prefers them.
-Spelling SpellDot(const Target& target) {
+Spelling SpellDot(const Target& target, int lanes) {
   const Features& features = target.features;
   if (target.language == Language::kGlsl) {
     return {"signed_dot($0, $1, 0) + $2",
@@ -140,19 +135,21 @@ Spelling SpellDot(const Target& target) {
   }
   // The driver compiles for an older processor than it runs on, so the instruction has no built-in.
   if (features.dot_vnni) {
-    return {"dot_vnni($0, $1, $2)",
-            "int16 dot_vnni(uint16 a, uint16 b, int16 sum) {\n"
+    return {"dot_vnni$N($0, $1, $2)",
+            "$T dot_vnni$N(uint$N a, uint$N b, $T sum) {\n"
             "  __asm__(\"vpdpbusd %2, %1, %0\" : \"+v\"(sum) : \"v\"(a), \"v\"(b));\n"
             "  return sum;\n"
             "}\n"};
   }
   if (features.dot_avx2) {
-    return {"dot_avx2($0, $1, $2)",
-            "int8 dot_avx2(uint8 a, uint8 b, int8 sum) {\n"
-            "  const short16 x = as_short16(a), y = as_short16(b), byte = 8;\n"
-            "  return sum + __builtin_ia32_pmaddwd256(x << byte >> byte, y << byte >> byte) +\n"
-            "         __builtin_ia32_pmaddwd256(x >> byte, y >> byte);\n"
-            "}\n"};
+    return {"dot_avx2_$N($0, $1, $2)",
+            absl::StrReplaceAll(
+                "$T dot_avx2_$N(uint$N a, uint$N b, $T sum) {\n"
+                "  const $S x = as_$S(a), y = as_$S(b), byte = 8;\n"
+                "  return sum + __builtin_ia32_pmaddwd$B(x << byte >> byte, y << byte >> byte) +\n"
+                "         __builtin_ia32_pmaddwd$B(x >> byte, y >> byte);\n"
+                "}\n",
+                {{"$S", absl::StrCat("short", 2 * lanes)}, {"$B", absl::StrCat(32 * lanes)}})};
   }
   if (features.dot_ptx) {
     return {"dot_ptx($0, $1, $2)",
@@ -289,7 +286,7 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
       return {operand(0).lanes == 1 ? Construct(language, type, "$0")
                                     : Swizzle(language, instruction.literals)};
     case Op::kDot:
-      return SpellDot(target);
+      return SpellDot(target, type.lanes);
     case Op::kUnpack:
       return {OpenClConversion(target, absl::StrCat("as_", NarrowType(type, operand(0)), "($0)"), "$T")};
     case Op::kPack:

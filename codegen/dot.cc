@@ -5,10 +5,10 @@
 namespace rung {
 namespace {
 
-// How many lanes the device's instruction takes; 0 if there is none.
-int NativeLanes(const Features& features) {
-  if (features.dot_vnni) return 16;
-  if (features.dot_avx2) return 8;
+// How many of `lanes` the device's instruction takes at once; 0 if there is none for so few.
+int NativeLanes(const Features& features, int lanes) {
+  if (features.dot_vnni || features.dot_avx2)
+    return lanes < 4 ? 0 : std::min(lanes, features.dot_vnni ? 16 : 8);
   return features.dot_khr || features.dot_arm || features.dot_qcom || features.dot_ptx ? 1 : 0;
 }
 
@@ -23,7 +23,7 @@ I32 Dot(U32 a, U32 b, I32 sum) {
   a = k.Constant(a);
   sum = k.Constant(sum);
   const int lanes = std::max({a.lanes(), b.lanes(), sum.lanes()});
-  if (const int native = NativeLanes(k.features()); native > 0 && native <= lanes) {
+  if (const int native = NativeLanes(k.features(), lanes); native > 0) {
     return Generate(lanes / native, [&](int i) {
       const auto part = [&](auto value) {
         return (value.lanes() == 1 ? value.Broadcast(native) : value.Slice(i * native, native)).any();

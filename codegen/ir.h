@@ -32,6 +32,7 @@ enum class Op {
   kSubtract,
   kMultiply,
   kDivide,
+  kSquareRoot,
   kFusedMultiplyAdd,
   kMultiplyHigh,
   kNegate,
@@ -73,10 +74,11 @@ enum class Op {
   kRead,           // operand: a kDeclare
 
   // From here on, instructions have effects.
-  kStore,     // operands: an index as for kLoad, and the value
-  kPrefetch,  // operand: an index, counted in words
-  kDeclare,   // operand: the first value
-  kWrite,     // operands: a kDeclare, and the value
+  kStore,           // operands: an index as for kLoad, and the value
+  kStoreUnaligned,  // operands: an index, counted in words, and the value
+  kPrefetch,        // operand: an index, counted in words
+  kDeclare,         // operand: the first value
+  kWrite,           // operands: a kDeclare, and the value
   kIf,
   kElse,
   kFor,  // operands: begin, end, step; its value is the counter
@@ -85,8 +87,9 @@ enum class Op {
 };
 
 inline bool IsLanewise(Op op) { return op >= Op::kAdd && op <= Op::kPermute; }
+inline bool IsStore(Op op) { return op == Op::kStore || op == Op::kStoreUnaligned; }
 inline bool IsMemoryAccess(Op op) {
-  return op == Op::kLoad || op == Op::kLoadUnaligned || op == Op::kStore || op == Op::kPrefetch;
+  return op == Op::kLoad || op == Op::kLoadUnaligned || IsStore(op) || op == Op::kPrefetch;
 }
 inline bool HasEffect(Op op) { return op >= Op::kStore; }
 

@@ -43,6 +43,16 @@ U32 Memory::LoadUnaligned(U32 first_word, int lanes) const {
   return U32(kernel_->Append(Op::kLoadUnaligned, {Scalar::kU32, lanes}, {first_word.any()}, {index_}));
 }
 
+void Memory::StoreUnaligned(U32 first_word, U32 words) const {
+  if (words.lanes() == 1 || kernel_->target().language == Language::kGlsl) {
+    first_word = kernel_->Constant(first_word);
+    words = kernel_->Constant(words);
+    for (int lane = 0; lane < words.lanes(); ++lane) Store(first_word + lane, words[lane]);
+    return;
+  }
+  kernel_->Append(Op::kStoreUnaligned, {}, {first_word.any(), words.any()}, {index_});
+}
+
 void Memory::PrefetchAhead(U32 index, int lanes) const {
   constexpr int kWordsAhead = 2048;
   if (kernel_->features().clang_builtins)

@@ -22,6 +22,7 @@ class Memory {
 
   // Words [first_word, first_word + lanes) of a buffer. Fast on a CPU only.
   U32 LoadUnaligned(U32 first_word, int lanes) const;
+  void StoreUnaligned(U32 first_word, U32 words) const;
 
   // Tells a CPU that a stream through this buffer has reached Load(index, lanes). With much arithmetic in
   // flight, it would not run far enough ahead by itself.

@@ -203,14 +203,14 @@ class Printer {
 
   std::string Substitute(const Instruction& instruction, const std::vector<std::string>& operands) {
     const Spelling spelling = Spell(target_, code_, instruction);
+    const Type type = IsStore(instruction.op) ? At(instruction.operands[1]).type : instruction.type;
     std::vector<std::pair<std::string, std::string>> fields = {
-        {"$T", TypeName(target_.language, instruction.type)},
-        {"$U", instruction.type.scalar == Scalar::kU32 ? "u" : ""},
-        {"$I", instruction.type.scalar == Scalar::kU32 ? "u" : "i"},
-        {"$N", instruction.type.lanes == 1 ? "" : absl::StrCat(instruction.type.lanes)}};
+        {"$T", TypeName(target_.language, type)},
+        {"$U", type.scalar == Scalar::kU32 ? "u" : ""},
+        {"$I", type.scalar == Scalar::kU32 ? "u" : "i"},
+        {"$N", type.lanes == 1 ? "" : absl::StrCat(type.lanes)}};
     if (IsMemoryAccess(instruction.op)) {
-      const Type moved = instruction.op == Op::kStore ? At(instruction.operands[1]).type : instruction.type;
-      widths_[instruction.literals[0]].insert(moved.lanes);
+      widths_[instruction.literals[0]].insert(type.lanes);
       fields.emplace_back("$M", MemoryName(code_.memories[instruction.literals[0]]));
     }
     const std::string helper = absl::StrReplaceAll(spelling.helper, fields);

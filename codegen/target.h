@@ -11,7 +11,7 @@ enum class Language { kOpenCl, kGlsl };
 struct Features {
   // Comparisons, selects and roundings treat NaN as IEEE 754 does.
   bool keeps_nan = false;
-  // The `/` operator is correctly rounded.
+  // The `/` operator and `sqrt` are correctly rounded.
   bool exact_divide = false;
   // `fma` rounds once, and is as fast as a product.
   bool fused_multiply_add = false;

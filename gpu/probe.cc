@@ -6,6 +6,7 @@
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
 #include <rung/codegen/printer.h>
+#include <rung/codegen/square_root.h>
 #include <rung/quant/denormals.h>
 
 #include <fp16.h>
@@ -43,15 +44,14 @@ struct Trial {
         [](float a, [[maybe_unused]] float b) { return CanonicalBits(host); }     \
   }
 
-// On the widest vectors, which some lowerings need, and with the first operand's bytes taken as signed.
+// At one of the widths that have lowerings of their own, with the first operand's bytes taken as signed.
+template <int kWidth>
 U32 SignedDot(F32 a, F32 b) {
-  const auto widened = [](F32 x) {
-    return Generate(kMaxLanes / kLanes, [&](int) { return Bitcast<U32>(x); });
-  };
+  const auto widened = [](F32 x) { return Generate(kWidth / kLanes, [&](int) { return Bitcast<U32>(x); }); };
   const bool is_unsigned = DotTakesUnsigned(a.kernel().features());
   const I32 excess = is_unsigned ? Dot(0x80808080, widened(b), 0) : 0;
   return Bitcast<U32>(Dot(widened(a) ^ (is_unsigned ? 0x80808080 : 0), widened(b), 7) - excess)
-      .Slice(kMaxLanes - kLanes, kLanes);
+      .Slice(kWidth - kLanes, kLanes);
 }
 
 uint32_t SignedDot(float a, float b) {
@@ -75,7 +75,9 @@ U32 TileDifference(F32 a, F32 b) {
 
 constexpr std::array kTrials = {
     Trial{"a matrix tile", TileDifference, [](float, float) { return 0u; }},
-    Trial{"a dot product of bytes", SignedDot, SignedDot},
+    Trial{"4 dot products of bytes", SignedDot<4>, SignedDot},
+    Trial{"8 dot products of bytes", SignedDot<8>, SignedDot},
+    Trial{"16 dot products of bytes", SignedDot<16>, SignedDot},
     RUNG_FLOAT_TRIAL("a sum rounded to nearest", FlushDenormal(a) + FlushDenormal(b),
                      FlushDenormal(a) + FlushDenormal(b)),
     RUNG_FLOAT_TRIAL("a product and a sum rounded one by one", Tame(a) * Tame(b) + Tame(a),
@@ -86,6 +88,7 @@ constexpr std::array kTrials = {
                      FlushDenormal(a) > 0 ? b : 1),
     RUNG_FLOAT_TRIAL("an exact division", DivideExact(FlushDenormal(a), Canonical(b)),
                      FlushedQuotient(FlushDenormal(a), FlushDenormal(b))),
+    RUNG_FLOAT_TRIAL("an exact square root", SqrtExact(FlushDenormal(a)), std::sqrt(FlushDenormal(a))),
     RUNG_FLOAT_TRIAL("rounding down", Floor(FlushDenormal(a)), std::floor(FlushDenormal(a))),
     RUNG_FLOAT_TRIAL("rounding ties to even", RoundHalfEven(a), std::nearbyint(a)),
     RUNG_FLOAT_TRIAL("rounding ties away from zero", RoundHalfAway(a), std::round(a)),

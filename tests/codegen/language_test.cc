@@ -102,6 +102,7 @@ TEST(Checker, NamesEachMisuse) {
       {"lane 4 is taken", [](Kernel&, M in, M out) { out.Store(0, in.Load(0, 4)[4]); }},
       {"index has 2 lanes", [](Kernel& k, M in, M) { k.If(in.Load(0, 2) == 0, [] {}); }},
       {"input 'in' is stored to", [](Kernel&, M in, M) { in.Store(0, 1); }},
+      {"input 'in' is stored to", [](Kernel&, M in, M) { in.StoreUnaligned(1, in.Load(0, 4)); }},
       {"another kernel", [&](Kernel&, M, M out) { out.Store(0, other.LocalIndex()); }},
       {"unset", [](Kernel&, M, M out) { out.Store(0, U32()); }},
       {"a variable of 1 lanes", [](Kernel& k, M in, M) { k.Declare(U32(0)).Set(in.Load(0, 2)); }},

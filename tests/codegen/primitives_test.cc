@@ -1,7 +1,9 @@
 #include <rung/codegen/division.h>
+#include <rung/codegen/dot.h>
 #include <rung/codegen/float_primitives.h>
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
+#include <rung/codegen/square_root.h>
 #include <rung/quant/denormals.h>
 
 #include <cstring>
@@ -98,6 +100,51 @@ TEST_P(Primitives, DivideExactByALargeSetOfEverySignificand) {
   std::iota(divisors.begin(), divisors.end(), CanonicalBits(1));
   EXPECT_TRUE(
       Agree(runtime(), ExactQuotient, HostQuotient, Words(divisors.size(), CanonicalBits(1)), divisors));
+}
+
+U32 ExactRoot(U32 a, U32) { return Bitcast<U32>(Canonical(SqrtExact(FlushDenormal(Bitcast<F32>(a))))); }
+uint32_t HostRoot(uint32_t a, uint32_t) { return CanonicalBits(std::sqrt(FlushDenormal(AsFloat(a)))); }
+
+TEST_P(Primitives, SqrtExactIsCorrectlyRounded) {
+  const Words values = AwkwardFloats(1 << 13, 9);
+  EXPECT_TRUE(Agree(runtime(), ExactRoot, HostRoot, values, values));
+}
+
+TEST_P(Primitives, SqrtExactOnALargeSetOfEverySignificand) {
+  Words values(1 << 24);
+  std::iota(values.begin(), values.end(), CanonicalBits(1));
+  EXPECT_TRUE(Agree(runtime(), ExactRoot, HostRoot, values, values));
+}
+
+TEST_P(Primitives, DotIsRightAtEachWidth) {
+  const Words a = AwkwardFloats(256, 10);
+  const Words b = AwkwardFloats(256, 11);
+  const bool is_unsigned = DotTakesUnsigned(runtime().info().target.features);
+  Words expected(a.size(), 5);
+  for (size_t i = 0; i < a.size(); ++i) {
+    for (int shift = 0; shift < 32; shift += 8) {
+      const uint8_t byte = a[i] >> shift;
+      expected[i] += (is_unsigned ? byte : static_cast<int8_t>(byte)) * static_cast<int8_t>(b[i] >> shift);
+    }
+  }
+  const auto dot = [](U32 x, U32 y) { return Bitcast<U32>(Dot(x, y, 5)); };
+  for (const int lanes : {1, 2, 4, 8, 16})
+    EXPECT_TRUE(SameBits(AsTensor(expected), Apply(runtime(), dot, a, b, lanes))) << lanes;
+}
+
+TEST_P(Primitives, UnalignedVectorsAreStoredWhereAsked) {
+  const TensorDef def = Def(DataType::kInt32, {31});
+  const auto plan = [&](const DeviceInfo& device, const Launch&, Plan& steps) {
+    Kernel k("unaligned", device.target, 1);
+    const Memory x = k.Input("x");
+    const Memory y = k.Output("y");
+    for (const int lanes : {1, 2, 4, 8, 16}) y.StoreUnaligned(lanes - 1, x.LoadUnaligned(lanes - 1, lanes));
+    return steps.AddStep(k, {BufferRef::Input(0, def), BufferRef::Output(0, def)}, 1);
+  };
+  const HostTensor words = AsTensor(AwkwardFloats(31, 12));
+  EXPECT_TRUE(SameBits(
+      words, RunGuarded({"unaligned", {{def}}, {def}, [](auto&) { return std::vector<Launch>(1); }, plan},
+                        {words})));
 }
 
 TEST_P(Primitives, ApproximateDivisionIsThreeUlpOffOnlyInTheMinimalProfile) {
