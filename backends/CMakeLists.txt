@@ -17,7 +17,8 @@ if(RUNG_VULKAN)
   find_package(SPIRV-Tools-opt CONFIG REQUIRED)
   find_package(glslang CONFIG REQUIRED)
   target_sources(rung_backends PRIVATE vulkan/api.cc vulkan/buffer.cc vulkan/context.cc vulkan/device.cc
-                 vulkan/discovery.cc vulkan/program.cc vulkan/recording.cc vulkan/spirv_compiler.cc)
+                 vulkan/discovery.cc vulkan/matrices.cc vulkan/program.cc vulkan/recording.cc
+                 vulkan/spirv_compiler.cc)
   target_link_libraries(rung_backends
     PUBLIC Vulkan::Headers
     PRIVATE glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)

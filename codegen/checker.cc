@@ -71,7 +71,7 @@ absl::Status CheckWidths(const KernelCode& code, const Instruction& instruction)
       return Invalid("input '", memory.name, "' is stored to");
     }
     if (!memory.is_buffer() && (op == Op::kLoadUnaligned || op == Op::kStoreUnaligned ||
-                                memory.lanes != (op == Op::kStore ? width(1) : lanes))) {
+                                memory.lanes != (IsStore(op) ? width(1) : lanes))) {
       return Invalid("shared array '", memory.name, "' is accessed at another width than its own");
     }
   }
@@ -93,7 +93,7 @@ absl::Status Check(const KernelCode& code, const KernelLimits& limits) {
   for (int id = 0; id < static_cast<int>(code.instructions.size()); ++id) {
     const Instruction& instruction = code.instructions[id];
     const Op op = instruction.op;
-    varies[id] = op == Op::kLocalIndex || op == Op::kRead;
+    varies[id] = op == Op::kLocalIndex || op == Op::kSubgroupIndex || op == Op::kRead;
     for (const int operand : instruction.operands) {
       if (operand < 0) return Invalid("a value is unset, of another kernel, or computed from literals alone");
       if (!in_scope[operand]) return Invalid("a value is used outside the block that computes it");

@@ -3,7 +3,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/substitute.h>
 
+#include <algorithm>
 #include <span>
 
 namespace rung {
@@ -122,6 +124,23 @@ constexpr Row kGlsl[] = {
     {Op::kHalfToFloat, "unpackHalf2x16($0).x"},
     {Op::kFloatToHalf, "packHalf2x16(vec2($0, 0.0))"},
     {Op::kBarrier, "barrier()"},
+    {Op::kSubgroupIndex, "gl_SubgroupID"},
+    {Op::kZeroMatrix, "fill_matrix(0)", nullptr,
+     "spirv_instruction(id = 80) SumMatrix fill_matrix(int value);\n"},
+    // 15 makes all four matrices signed.
+    {Op::kMultiplyMatrices, "multiply_matrices($0, $1, $2, 15)", nullptr,
+     "spirv_instruction(id = 4459)\n"
+     "SumMatrix multiply_matrices(LeftMatrix a, RightMatrix b, SumMatrix c, spirv_literal int signs);\n"},
+    // 48 and 40 order these with the group's other accesses, as the memory model requires.
+    {Op::kLoadMatrix, "load_$T($M[$0], k$TOrder, $1, 48, gl_ScopeWorkgroup)", nullptr,
+     "spirv_instruction(id = 4457)\n"
+     "$T load_$T(spirv_by_reference uint first, int order, uint stride, spirv_literal int access, int "
+     "scope);\n"},
+    {Op::kStoreMatrix, "store_matrix($M[$0], $1, k$TOrder, $2, 40, gl_ScopeWorkgroup)", nullptr,
+     "spirv_instruction(id = 4458)\n"
+     "void store_matrix(spirv_by_reference uint first, $T sums, int order, uint stride, spirv_literal int "
+     "access,\n"
+     "                  int scope);\n"},
 };
 
 // In the order that dot.cc prefers them.
@@ -225,11 +244,32 @@ std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
                       ") {\n", shared);
 }
 
+// Older releases of glslang lack GL_KHR_cooperative_matrix, so the SPIR-V types are spelled out. Nor can they
+// name a type in another: the elements' bits stand in for theirs until SpirvCompiler replaces them.
+std::string GlslMatrixTypes(const MatrixShape& shape) {
+  return absl::Substitute(
+      "#extension GL_KHR_memory_scope_semantics : require\n"
+      "#extension GL_KHR_shader_subgroup_basic : require\n"
+      "#pragma use_vulkan_memory_model\n"
+      "const int kRows = $0, kColumns = $1, kDepth = $2, kLeft = 0, kRight = 1, kSum = 2;\n"
+      "const int kLeftMatrixOrder = 0, kRightMatrixOrder = 1, kSumMatrixOrder = 0;\n"
+      "#define MATRIX(bits, rows, columns, use) spirv_type(extensions = [\"SPV_KHR_cooperative_matrix\"], "
+      "\\\n"
+      "    capabilities = [39, 6022], id = 4456, bits, gl_ScopeSubgroup, rows, columns, use)\n"
+      "#define LeftMatrix MATRIX(8, kRows, kDepth, kLeft)\n"
+      "#define RightMatrix MATRIX(8, kDepth, kColumns, kRight)\n"
+      "#define SumMatrix MATRIX(32, kRows, kColumns, kSum)\n",
+      shape.rows, shape.columns, shape.depth);
+}
+
 std::string GlslOpening(const Target& target, const KernelCode& code, const AccessWidths& widths,
                         const std::string& helpers) {
   std::string text = absl::StrCat("#version 450\n// ", code.name, "\n");
-  if (target.declares_rounding || target.declares_specials || target.features.dot_khr)
+  const bool has_matrices = std::any_of(code.instructions.begin(), code.instructions.end(),
+                                        [](const Instruction& i) { return i.op == Op::kStoreMatrix; });
+  if (target.declares_rounding || target.declares_specials || target.features.dot_khr || has_matrices)
     text += "#extension GL_EXT_spirv_intrinsics : require\n";
+  if (has_matrices) text += GlslMatrixTypes(target.matrix);
   const auto declare_mode = [&](int capability, int mode, const char* name) {
     absl::StrAppend(&text, "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [",
                     capability, "], ", mode, ", 32);  // ", name, "\n");
@@ -305,7 +345,8 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
 std::string TypeName(Language language, Type type) {
   // In the order of Scalar.
   static constexpr const char* kOpenClNames[] = {"float", "int", "uint", "int"};
-  static constexpr const char* kGlslScalars[] = {"float", "int", "uint", "bool"};
+  static constexpr const char* kGlslScalars[] = {"float",      "int",         "uint",     "bool",
+                                                 "LeftMatrix", "RightMatrix", "SumMatrix"};
   static constexpr const char* kGlslVectors[] = {"vec", "ivec", "uvec", "bvec"};
   const auto* names = language == Language::kOpenCl ? kOpenClNames
                       : type.lanes == 1             ? kGlslScalars

@@ -9,7 +9,8 @@
 
 namespace rung {
 
-enum class Scalar { kF32, kI32, kU32, kBool };
+// A matrix is of Target::matrix, and belongs to a whole subgroup. It counts as one lane.
+enum class Scalar { kF32, kI32, kU32, kBool, kLeftMatrix, kRightMatrix, kSumMatrix };
 
 struct Type {
   Scalar scalar = Scalar::kU32;
@@ -26,6 +27,7 @@ enum class Op {
   kUniform,   // literal: an index into KernelCode::uniforms
   kLocalIndex,
   kGroupIndex,
+  kSubgroupIndex,
 
   // Lane by lane, on operands of equal width.
   kAdd,
@@ -67,15 +69,19 @@ enum class Op {
   kMatrixTile,  // see MatrixTiles in dot.h
   kUnpack,      // words to their 8- or 16-bit fields, extended as the result's type says
   kPack,
+  kZeroMatrix,
+  kMultiplyMatrices,  // operands: left, right, and sums to add to
 
   // The literal is an index into KernelCode::memories.
   kLoad,           // operand: an index, counted in vectors of the result's width
   kLoadUnaligned,  // operand: an index, counted in words
+  kLoadMatrix,     // operands: its first word, and the words from one line to the next
   kRead,           // operand: a kDeclare
 
   // From here on, instructions have effects.
   kStore,           // operands: an index as for kLoad, and the value
   kStoreUnaligned,  // operands: an index, counted in words, and the value
+  kStoreMatrix,     // operands: its first word, the sums, and the words from one row to the next
   kPrefetch,        // operand: an index, counted in words
   kDeclare,         // operand: the first value
   kWrite,           // operands: a kDeclare, and the value
@@ -87,9 +93,10 @@ enum class Op {
 };
 
 inline bool IsLanewise(Op op) { return op >= Op::kAdd && op <= Op::kPermute; }
-inline bool IsStore(Op op) { return op == Op::kStore || op == Op::kStoreUnaligned; }
+inline bool IsStore(Op op) { return op == Op::kStore || op == Op::kStoreUnaligned || op == Op::kStoreMatrix; }
 inline bool IsMemoryAccess(Op op) {
-  return op == Op::kLoad || op == Op::kLoadUnaligned || IsStore(op) || op == Op::kPrefetch;
+  return op == Op::kLoad || op == Op::kLoadUnaligned || op == Op::kLoadMatrix || IsStore(op) ||
+         op == Op::kPrefetch;
 }
 inline bool HasEffect(Op op) { return op >= Op::kStore; }
 

@@ -69,6 +69,14 @@ U32 Memory::GatherNear(U32 first_word, U32 offsets) const {
                       {LoadUnaligned(first_word, offsets.lanes()).any(), offsets.any()}));
 }
 
+AnyValue Memory::LoadMatrix(Scalar kind, U32 first_word, U32 stride) const {
+  return kernel_->Append(Op::kLoadMatrix, {kind, 1}, {first_word.any(), stride.any()}, {index_});
+}
+
+void Memory::StoreMatrix(U32 first_word, U32 stride, const AnyValue& sums) const {
+  kernel_->Append(Op::kStoreMatrix, {}, {first_word.any(), sums, stride.any()}, {index_});
+}
+
 Kernel::Kernel(std::string name, const Target& target, int group_size)
     : target_(target), code_{.name = std::move(name), .group_size = group_size} {}
 

@@ -33,6 +33,10 @@ class Memory {
   // Gather(first_word + offsets), where each offset is below the number of lanes and that many words exist.
   U32 GatherNear(U32 first_word, U32 offsets) const;
 
+  // For primitives. Cooperative matrices in a shared array of words, whose lines are `stride` words apart.
+  AnyValue LoadMatrix(Scalar kind, U32 first_word, U32 stride) const;
+  void StoreMatrix(U32 first_word, U32 stride, const AnyValue& sums) const;
+
  private:
   friend class Kernel;
   Memory(Kernel* kernel, uint32_t index) : kernel_(kernel), index_(index) {}

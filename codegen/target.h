@@ -34,6 +34,8 @@ struct Features {
   bool dot_vnni = false;
   // OpenCL: NVIDIA's tensor cores, from Ampere on.
   bool tiles_ptx = false;
+  // Vulkan: cooperative matrices of Target::matrix.
+  bool tiles_khr = false;
 
   bool operator==(const Features&) const = default;
 };
@@ -53,7 +55,8 @@ inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins,
                                                    &Features::dot_ptx,
                                                    &Features::dot_avx2,
                                                    &Features::dot_vnni,
-                                                   &Features::tiles_ptx};
+                                                   &Features::tiles_ptx,
+                                                   &Features::tiles_khr};
 
 // A 0 or a 1 for each of kAllFeatures.
 inline std::string ToText(const Features& features) {
@@ -70,11 +73,20 @@ struct KernelLimits {
   int bindings = 4;
 };
 
+// The product of signed bytes, [rows, depth] times [depth, columns], that a subgroup makes at once.
+struct MatrixShape {
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+  int subgroup_size = 0;
+};
+
 // All that code generation knows of where a kernel will run.
 struct Target {
   Language language = Language::kOpenCl;
   Features features;
   KernelLimits limits;
+  MatrixShape matrix;
   // GLSL: the execution modes RoundingModeRTE and SignedZeroInfNanPreserve are declared.
   bool declares_rounding = false;
   bool declares_specials = false;

@@ -28,10 +28,12 @@ Launch DefaultStreamingLaunch(const DeviceInfo& device, const Stream& stream) {
 }  // namespace
 
 std::string Launch::ToString() const {
-  const std::string work =
-      tile == Tile() ? absl::StrCat("lanes ", lanes, ", repeats ", repeats)
-                     : absl::StrCat(tile.is_matrix ? "matrix tile " : "tile ", tile.rows, "x", tile.columns,
-                                    ", ", tile.across, " across, K in ", tile.depth_split);
+  const std::string work = tile == Tile() ? absl::StrCat("lanes ", lanes, ", repeats ", repeats)
+                                          : absl::StrCat(tile.is_matrix   ? "matrix tile "
+                                                         : tile.is_shared ? "shared tile "
+                                                                          : "tile ",
+                                                         tile.rows, "x", tile.columns, ", ", tile.across,
+                                                         " across, K in ", tile.depth_split);
   return absl::StrCat("group ", group_size, ", ", work, cooperative ? "" : ", solitary");
 }
 

@@ -18,6 +18,9 @@ struct Tile {
   int depth_split = 1;
   // Whether 32 invocations, 4 across and 8 down, multiply their tiles together, as tensor cores do.
   bool is_matrix = false;
+  // Whether the group brings its operands into shared memory, and multiplies them with cooperative matrices
+  // where the device has those.
+  bool is_shared = false;
 
   bool operator==(const Tile&) const = default;
 };

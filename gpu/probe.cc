@@ -3,6 +3,7 @@
 #include <rung/codegen/division.h>
 #include <rung/codegen/dot.h>
 #include <rung/codegen/float_primitives.h>
+#include <rung/codegen/group_product.h>
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
 #include <rung/codegen/printer.h>
@@ -73,7 +74,26 @@ U32 TileDifference(F32 a, F32 b) {
   return Bitcast<U32>(product(true) ^ plain);
 }
 
+// Zero where the device's cooperative matrices agree with dot products, on scrambled bytes.
+U32 MatrixDifference(F32 a, F32) {
+  Kernel& k = a.kernel();
+  U32 difference = k.Constant(U32(0).Broadcast(kLanes));
+  if (!k.features().tiles_khr) return difference;
+  const auto scrambled = [&](uint32_t factor) {
+    return [&k, factor](U32 line, U32 word) {
+      const U32 mixed = (((k.GroupIndex() << 16) + (word << 8) + line) + k.Ramp(4)) * factor;
+      return (mixed ^ mixed >> 15) * factor;
+    };
+  };
+  const GroupProduct product = {4, kLanes, 8, 2, scrambled(0x9e3779b1), scrambled(0x85ebca6b)};
+  const std::vector<I32> plain = MultiplyInGroup(k, product, false);
+  const std::vector<I32> native = MultiplyInGroup(k, product);
+  for (int r = 0; r < product.rows; ++r) difference = difference | Bitcast<U32>(plain[r] ^ native[r]);
+  return difference;
+}
+
 constexpr std::array kTrials = {
+    Trial{"a cooperative matrix", MatrixDifference, [](float, float) { return 0u; }},
     Trial{"a matrix tile", TileDifference, [](float, float) { return 0u; }},
     Trial{"4 dot products of bytes", SignedDot<4>, SignedDot},
     Trial{"8 dot products of bytes", SignedDot<8>, SignedDot},
@@ -140,7 +160,9 @@ std::vector<float> Operands() {
 
 absl::StatusOr<KernelCode> BuildKernel(const Target& target) {
   Kernel k("probe", target,
-           target.features.tiles_ptx ? MatrixTiles::kTeam : std::min(target.limits.group_size, 16));
+           target.features.tiles_khr   ? 128
+           : target.features.tiles_ptx ? MatrixTiles::kTeam
+                                       : std::min(target.limits.group_size, 16));
   const Memory operands = k.Input("operands");
   const Memory results = k.Output("results");
   const U32 index = k.GlobalIndex();

@@ -1,6 +1,7 @@
 #include <rung/tasks/product_kernel.h>
 
 #include <rung/codegen/dot.h>
+#include <rung/codegen/group_product.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/product_operands.h>
 
@@ -44,8 +45,9 @@ class ProductKernel {
 
     for (int i = 0; i < tile_.rows * vectors_; ++i) sums_.push_back(k_.Declare(U32(0).Broadcast(lanes_)));
     if (tile_.is_matrix) AccumulateMatrixTiles(row, line, member);
+    if (tile_.is_shared) AccumulateInGroup(row - y * tile_.rows, line - x * tile_.columns);
     k_.If(is_real, [&] {
-      if (!tile_.is_matrix) Accumulate(row, line, member);
+      if (!tile_.is_matrix && !tile_.is_shared) Accumulate(row, line, member);
       if (tile_.depth_split > 1) return;
       for (int v = 0; v < vectors_; ++v)
         Finish(row, tile_.rows, line + v * lanes_, [&](int r) { return sums_[r * vectors_ + v].Get(); });
@@ -145,6 +147,20 @@ class ProductKernel {
               Generate(lanes_, [&](int lane) { return after[lane % half][2 * i + lane / half]; }));
       }
     });
+  }
+
+  void AccumulateInGroup(U32 first_row, U32 first_line) {
+    // The whole group takes part, so those past an edge load what is at the edge.
+    const auto source = [this](const PackedMatrix& matrix, const Memory& memory, U32 first) {
+      return [this, &matrix, &memory, first](U32 line, U32 word) {
+        return memory.Load(matrix.WordAt(k_, Min(first + line, matrix.Lines(k_) - 4), word) / 4, 4);
+      };
+    };
+    const std::vector<I32> block = MultiplyInGroup(
+        k_,
+        {tile_.rows, tile_.columns, tile_.across, part_.weights.WordsPerLine(k_) / GroupProduct::kWords,
+         source(part_.activations, activations_, first_row), source(part_.weights, weights_, first_line)});
+    for (int r = 0; r < tile_.rows; ++r) sums_[r].Set(Bitcast<U32>(block[r]));
   }
 
   // Turns one step's float sums into running totals.
@@ -248,6 +264,12 @@ Tile FitTile(const Launch& launch, DataType output_type, bool sums_floats) {
     tile.rows = std::clamp(tile.rows, 2, 8);
     tile.columns = std::min(tile.columns, kMaxLanes);
     tile.across = std::max(tile.across, 4);
+  }
+  tile.is_shared = tile.is_shared && !sums_floats && !tile.is_matrix;
+  if (tile.is_shared) {
+    tile.rows = std::max(tile.rows, 4);
+    tile.columns = std::min(tile.columns, kMaxLanes);
+    tile.depth_split = 1;
   }
   const int places = launch.group_size / (tile.is_matrix ? 8 : 1);
   tile.across = std::min(tile.across, places);

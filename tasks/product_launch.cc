@@ -8,6 +8,46 @@
 namespace rung {
 namespace {
 
+enum Schedule {
+  // Each invocation streams its own operands through the cache.
+  kStreamed,
+  // The same, but neighbours have one row each and the same 32 columns.
+  kRowEach,
+  kShared,
+};
+
+struct FamilyDefaults {
+  int group_size;
+  // Of a streamed tile of integer sums.
+  int rows;
+  // The invocations that keep a device of the family busy.
+  int64_t enough;
+  // For integer products with many rows and results. All others are streamed.
+  Schedule large_products;
+};
+
+// In the order of Family. The rows for GPUs follow published practice, not measurement.
+constexpr FamilyDefaults kFamilies[] = {
+    // CPU, through Vulkan: barriers are dear, and shared memory is the same cache. For OpenCL see
+    // DefaultCpuLaunch.
+    {128, 4, 1 << 12, kStreamed},
+    // NVIDIA: about a hundred multiprocessors, with many registers and fast shared memory.
+    {128, 8, 1 << 16, kShared},
+    // AMD: the same, in groups of four 64-wide waves.
+    {256, 8, 1 << 16, kShared},
+    // Intel: fast shared memory too, but mostly small integrated GPUs with fewer registers for each lane.
+    {128, 4, 1 << 14, kShared},
+    // Adreno: a load is cheap when the whole wave asks for the same address, so the wave shares its weights.
+    {128, 4, 1 << 12, kRowEach},
+    // Mali: shared memory is only the cache, and more than 4 x 4 sums halve the threads in flight.
+    {64, 4, 1 << 12, kStreamed},
+    // PowerVR: few registers as on Mali, in waves of up to 128.
+    {128, 4, 1 << 12, kStreamed},
+    // Unknown: what asks least of registers and shared memory, in the largest group that Vulkan promises.
+    {128, 4, 1 << 12, kStreamed},
+};
+static_assert(std::size(kFamilies) == static_cast<size_t>(Family::kUnknown) + 1);
+
 int PowerOfTwoUpTo(int64_t count, int limit) {
   return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(count, 1, limit)));
 }
@@ -36,27 +76,48 @@ Launch MatrixLaunch(const ProductSize& size, int rows, int columns, int group_si
           .tile = {rows, columns, 4 * teams / depth_split / down, depth_split, true}};
 }
 
-Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, bool sums_floats, int group_size) {
-  if (device.is_software() && device.target.language == Language::kOpenCl) {
-    // Sixteen sums fill half of AVX-512's registers. Other lowerings need the rest to widen bytes.
-    const int rows = PowerOfTwoUpTo(size.rows, 4);
-    const int widest = sums_floats ? (rows == 1 ? 64 : 32) : device.target.features.dot_vnni ? 64 : 64 / rows;
-    return CpuLaunch(rows, std::max(PowerOfTwoUpTo(size.columns, widest), 16));
-  }
-  if (device.target.features.tiles_ptx && !sums_floats && size.rows > 8) {
-    const int64_t results = size.rows * size.columns;
+// A group whose results are a square, or twice as wide as high.
+Launch SharedLaunch(int group_size, int rows, int columns) {
+  const int width = 1 << std::bit_width<unsigned>(group_size * rows * columns) / 2;
+  return {.group_size = group_size,
+          .tile = {rows, columns, std::min(width / columns, group_size), 1, false, true}};
+}
+
+// Sixteen sums fill half of AVX-512's registers. Other lowerings need the rest to widen bytes.
+Launch DefaultCpuLaunch(const Features& features, const ProductSize& size, bool sums_floats) {
+  const int rows = PowerOfTwoUpTo(size.rows, 4);
+  const int widest = sums_floats ? (rows == 1 ? 64 : 32) : features.dot_vnni ? 64 : 64 / rows;
+  return CpuLaunch(rows, std::max(PowerOfTwoUpTo(size.columns, widest), 16));
+}
+
+Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, bool sums_floats, int largest_group) {
+  const Features& features = device.target.features;
+  if (device.is_software() && device.target.language == Language::kOpenCl)
+    return DefaultCpuLaunch(features, size, sums_floats);
+  const int64_t results = size.rows * size.columns;
+  if (features.tiles_ptx && !sums_floats && size.rows > 8) {
     if (results >= 1 << 21) return MatrixLaunch(size, 8, 16);
     return MatrixLaunch(size, size.rows > 16 ? 4 : 2, results >= 1 << 19 ? 16 : 8,
                         results >= 1 << 18 ? 128 : 256);
   }
-  // The largest tile that leaves enough invocations, and then K is split among neighbours to make more.
-  const bool is_desktop = device.family == Family::kNvidia || device.family == Family::kAmd;
-  const int64_t enough = is_desktop ? 1 << 16 : 1 << 12;
-  const int rows = PowerOfTwoUpTo(size.rows, is_desktop && !sums_floats ? 8 : 4);
-  const int columns = rows == 8 && size.rows * size.columns >= 16 * enough ? 8 : 4;
-  const int64_t tiles = std::max<int64_t>(CeilDiv(size.rows, rows) * CeilDiv(size.columns, columns), 1);
-  return GpuLaunch(size, group_size, rows, columns,
-                   PowerOfTwoUpTo(std::min(enough / tiles, size.depth / 32), 64));
+  const FamilyDefaults& family = kFamilies[static_cast<int>(device.family)];
+  const int group_size = std::min(family.group_size, largest_group);
+  if (!sums_floats && size.rows > 16 && results >= 2 * family.enough) {
+    // A CPU driver only imitates cooperative matrices.
+    const Schedule schedule = features.tiles_khr && !device.is_software() ? kShared : family.large_products;
+    if (schedule == kShared && results >= 16 * family.enough && size.rows > 32)
+      return SharedLaunch(std::min(128, largest_group), 8, 4);
+    if (schedule == kShared)
+      return SharedLaunch(std::min(std::max(64, device.target.matrix.subgroup_size), largest_group), 4, 4);
+    if (schedule == kRowEach && size.columns >= 32)
+      return {.group_size = group_size,
+              .tile = {1, 32, group_size / PowerOfTwoUpTo(size.rows, group_size), 1}};
+  }
+  // K is split among neighbours until there are enough invocations.
+  const int rows = PowerOfTwoUpTo(size.rows, sums_floats ? 4 : family.rows);
+  const int64_t tiles = std::max<int64_t>(CeilDiv(size.rows, rows) * CeilDiv(size.columns, 4), 1);
+  return GpuLaunch(size, group_size, rows, 4,
+                   PowerOfTwoUpTo(std::min(family.enough / tiles, size.depth / 32), 64));
 }
 
 }  // namespace
@@ -64,7 +125,7 @@ Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, bool sum
 std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize& size, bool sums_floats) {
   const int largest_group = static_cast<int>(std::bit_floor<unsigned>(device.target.limits.group_size));
   const int usual_group = std::min(largest_group, 128);
-  std::vector<Launch> launches = {DefaultLaunch(device, size, sums_floats, usual_group)};
+  std::vector<Launch> launches = {DefaultLaunch(device, size, sums_floats, largest_group)};
   const auto add = [&](const Launch& launch) {
     if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
   };
@@ -76,6 +137,12 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
       }
     }
     return launches;
+  }
+  if (first.cooperative && !sums_floats && size.rows > 8) {
+    add(SharedLaunch(std::min(largest_group, 64), 4, 4));
+    add(SharedLaunch(std::min(largest_group, 256), 4, 4));
+    add(SharedLaunch(usual_group, 8, 4));
+    add(SharedLaunch(usual_group, 8, 8));
   }
   for (const int rows : {PowerOfTwoUpTo(size.rows, sums_floats ? 2 : 8), PowerOfTwoUpTo(size.rows, 4)}) {
     if (!first.cooperative) {

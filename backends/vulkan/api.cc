@@ -18,6 +18,7 @@ absl::StatusOr<std::shared_ptr<Instance>> Instance::Create() {
   RUNG_RETURN_IF_ERROR(Check(create(&info, nullptr, &handle), "vkCreateInstance"));
   auto instance = std::make_shared<Instance>();
   instance->handle = handle;
+  instance->GetInstanceProcAddr = find;
 #define RUNG_FIND(name)                                                      \
   instance->name = reinterpret_cast<PFN_vk##name>(find(handle, "vk" #name)); \
   if (instance->name == nullptr) return absl::UnavailableError("the loader lacks vk" #name);

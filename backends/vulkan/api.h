@@ -11,7 +11,8 @@
 #define RUNG_VULKAN_INSTANCE_FUNCTIONS(X)                                                               \
   X(DestroyInstance) X(EnumeratePhysicalDevices) X(EnumerateDeviceExtensionProperties)                  \
   X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceMemoryProperties)   \
-  X(GetPhysicalDeviceQueueFamilyProperties) X(CreateDevice) X(GetDeviceProcAddr)
+  X(GetPhysicalDeviceFeatures2) X(GetPhysicalDeviceQueueFamilyProperties) X(CreateDevice)               \
+  X(GetDeviceProcAddr)
 
 #define RUNG_VULKAN_DEVICE_FUNCTIONS(X)                                                                 \
   X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit)                                                     \
@@ -43,6 +44,7 @@ struct Instance {
   ~Instance();
 
   VkInstance handle = VK_NULL_HANDLE;
+  RUNG_DECLARE(GetInstanceProcAddr)
   RUNG_VULKAN_INSTANCE_FUNCTIONS(RUNG_DECLARE)
 };
 

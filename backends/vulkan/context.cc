@@ -1,5 +1,7 @@
 #include <rung/backends/vulkan/context.h>
 
+#include <rung/backends/vulkan/matrices.h>
+
 #include <algorithm>
 
 namespace rung::vulkan {
@@ -50,13 +52,16 @@ absl::StatusOr<std::shared_ptr<Context>> Context::Create(const PhysicalDevice& p
                                          .queueCount = 1,
                                          .pQueuePriorities = &priority};
   std::vector<const char*> extensions;
+  if (target.features.tiles_khr) extensions = {std::begin(kMatrixExtensions), std::end(kMatrixExtensions)};
   if (target.declares_rounding || target.declares_specials)
     extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
   if (target.features.dot_khr) extensions.push_back(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
-  const VkPhysicalDeviceShaderIntegerDotProductFeatures dots = {
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dots = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES, nullptr, VK_TRUE};
+  void* const others = target.features.dot_khr ? &dots : nullptr;
+  MatrixFeatures matrices(others);
   const VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                   .pNext = target.features.dot_khr ? &dots : nullptr,
+                                   .pNext = target.features.tiles_khr ? matrices.chain() : others,
                                    .queueCreateInfoCount = 1,
                                    .pQueueCreateInfos = &queue,
                                    .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),

@@ -1,6 +1,7 @@
 #include <rung/backends/vulkan/discovery.h>
 
 #include <rung/backends/vulkan/device.h>
+#include <rung/backends/vulkan/matrices.h>
 
 #include <algorithm>
 #include <cstring>
@@ -39,6 +40,9 @@ DeviceInfo Describe(const PhysicalDevice& device) {
   const bool is_cpu = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   const Family family = is_cpu ? Family::kCpu : FamilyOfVendor(core.vendorID);
   const bool keeps_specials = floats.shaderSignedZeroInfNanPreserveFloat32;
+  const bool has_matrices = std::all_of(std::begin(kMatrixExtensions), std::end(kMatrixExtensions),
+                                        [&](const char* name) { return HasExtension(device, name); });
+  const std::optional<MatrixShape> matrix = has_matrices ? FindMatrixShape(device) : std::nullopt;
   return {
       .name = core.deviceName,
       .driver = absl::StrCat(driver.driverName, " ", driver.driverInfo, " (", absl::Hex(core.driverVersion),
@@ -53,8 +57,9 @@ DeviceInfo Describe(const PhysicalDevice& device) {
                               .flushes_denormals = is_cpu || family == Family::kNvidia,
                               .native_half = true,
                               .native_multiply_high = true,
-                              .dot_khr = has_dots &&
-                                         (is_cpu || dots.integerDotProduct4x8BitPackedSignedAccelerated)},
+                              .dot_khr =
+                                  has_dots && (is_cpu || dots.integerDotProduct4x8BitPackedSignedAccelerated),
+                              .tiles_khr = matrix.has_value()},
                  .limits = {.group_size =
                                 static_cast<int>(std::min({limits.maxComputeWorkGroupInvocations,
                                                            limits.maxComputeWorkGroupSize[0], 1024u})),
@@ -62,6 +67,7 @@ DeviceInfo Describe(const PhysicalDevice& device) {
                             .uniform_bytes = static_cast<int>(limits.maxPushConstantsSize),
                             .bindings =
                                 static_cast<int>(std::min(limits.maxPerStageDescriptorStorageBuffers, 64u))},
+                 .matrix = matrix.value_or(MatrixShape()),
                  .declares_rounding = floats.shaderRoundingModeRTEFloat32 != 0,
                  .declares_specials = keeps_specials},
       .max_allocation_bytes =

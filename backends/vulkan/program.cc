@@ -59,9 +59,12 @@ absl::Status VulkanProgram::CreatePipeline(absl::string_view cache_data) {
                                          .pCode = spirv_.data()};
   VkShaderModule module = VK_NULL_HANDLE;
   RUNG_VK_CALL(vk, CreateShaderModule, vk.device, &code, nullptr, &module);
+  const VkPipelineShaderStageCreateFlags flags =
+      UsesMatrices(spirv_) ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0;
   const VkComputePipelineCreateInfo pipeline = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .flags = flags,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,
                 .pName = "main"},

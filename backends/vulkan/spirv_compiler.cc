@@ -4,7 +4,44 @@
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
 
+#include <map>
+
 namespace rung::vulkan {
+namespace {
+
+constexpr size_t kHeaderWords = 5;
+constexpr size_t kNextIdWord = 3;
+// The first words of three instructions: their lengths and their codes.
+constexpr uint32_t kCapability = 2 << 16 | 17;
+constexpr uint32_t kIntegerType = 4 << 16 | 21;
+constexpr uint32_t kMatrixType = 7 << 16 | 4456;
+constexpr uint32_t kMatrixCapability = 6022;
+
+// The dialect gives a matrix's element type as a number of bits. This puts the signed integer type there.
+void ResolveMatrixElements(std::vector<uint32_t>& spirv) {
+  std::map<uint32_t, uint32_t> signed_types;
+  for (size_t at = kHeaderWords; at < spirv.size(); at += spirv[at] >> 16) {
+    if (spirv[at] == kIntegerType && spirv[at + 3] == 1) signed_types[spirv[at + 2]] = spirv[at + 1];
+    if (spirv[at] != kMatrixType) continue;
+    const uint32_t bits = spirv[at + 2];
+    if (signed_types.contains(bits)) {
+      spirv[at + 2] = signed_types[bits];
+    } else {
+      // The next turn of the loop meets the matrix again.
+      signed_types[bits] = spirv[kNextIdWord]++;
+      spirv.insert(spirv.begin() + static_cast<ptrdiff_t>(at), {kIntegerType, signed_types[bits], bits, 1});
+    }
+  }
+}
+
+}  // namespace
+
+bool UsesMatrices(const std::vector<uint32_t>& spirv) {
+  for (size_t at = kHeaderWords; at + 1 < spirv.size() && spirv[at] == kCapability; at += 2) {
+    if (spirv[at + 1] == kMatrixCapability) return true;
+  }
+  return false;
+}
 
 SpirvCompiler::SpirvCompiler() { glslang::InitializeProcess(); }
 
@@ -25,6 +62,7 @@ absl::StatusOr<std::vector<uint32_t>> SpirvCompiler::Compile(const std::string& 
   if (!program.link(rules)) return absl::InternalError(program.getInfoLog());
   std::vector<uint32_t> spirv;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), spirv);
+  ResolveMatrixElements(spirv);
   return spirv;
 }
 

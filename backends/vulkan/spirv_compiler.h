@@ -21,4 +21,7 @@ class SpirvCompiler {
   absl::StatusOr<std::vector<uint32_t>> Compile(const std::string& glsl) const;
 };
 
+// Whether a compiled module has cooperative matrices, whose pipeline must ask for full subgroups.
+bool UsesMatrices(const std::vector<uint32_t>& spirv);
+
 }  // namespace rung::vulkan

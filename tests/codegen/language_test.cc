@@ -1,5 +1,6 @@
 #include <rung/backends/vulkan/spirv_compiler.h>
 #include <rung/codegen/float_primitives.h>
+#include <rung/codegen/group_product.h>
 #include <rung/codegen/printer.h>
 
 #include <clocale>
@@ -91,6 +92,24 @@ TEST(Locale, ADecimalCommaChangesNothing) {
   std::locale::global(before);
   EXPECT_NE(plain.first.find("1234.5f"), std::string::npos);
 }
+
+#ifdef RUNG_VULKAN
+// The shapes of NVIDIA, AMD, Intel and Mali, which no driver here has.
+TEST(Printer, CooperativeMatricesOfEachShapeCompile) {
+  for (const MatrixShape& shape :
+       {MatrixShape{16, 16, 32, 32}, {16, 16, 16, 64}, {8, 16, 32, 16}, {4, 4, 16, 16}}) {
+    const Target target = {.language = Language::kGlsl, .features = {.tiles_khr = true}, .matrix = shape};
+    for (const bool allows_matrices : {false, true}) {
+      const Body body = [&](Kernel& k, const Memory& in, const Memory& out) {
+        const auto source = [&](U32 line, U32 word) { return in.Load(line + word, 4); };
+        out.Store(0, Bitcast<U32>(MultiplyInGroup(k, {4, 4, 8, 2, source, source}, allows_matrices)[0]));
+      };
+      const std::string source = Print(Must(Build(body, target)), target);
+      EXPECT_EQ(vulkan::UsesMatrices(Must(vulkan::SpirvCompiler().Compile(source))), allows_matrices);
+    }
+  }
+}
+#endif
 
 TEST(Checker, NamesEachMisuse) {
   Kernel other("other", {}, 1);

@@ -68,6 +68,13 @@ TEST_P(Probe, DropsOnlyTheFeatureThatIsWrong) {
       0);
 }
 
+TEST_P(Probe, DropsCooperativeMatricesThatAreWrong) {
+  const Features claimed = {.tiles_khr = runtime().info().target.features.tiles_khr};
+  auto device = std::make_unique<FaultyDevice>(
+      NewDevice(), claimed, Miscompile({{"kRightMatrixOrder = 1", "kRightMatrixOrder = 0"}}));
+  EXPECT_EQ(Must(Runtime::Create(std::move(device)))->info().target.features, Features());
+}
+
 // No driver here has the first three, so each stands in with its documented meaning.
 TEST_P(Probe, EachDotProductIsUsedIfRightAndDroppedIfWrong) {
   const auto define = [](const char* head, const char* left, const char* right, const char* sum) {

@@ -1,6 +1,9 @@
 #include <rung/codegen/float_primitives.h>
+#include <rung/codegen/printer.h>
 #include <rung/gpu/argument_packing.h>
 #include <rung/tasks/product_launch.h>
+
+#include <absl/strings/match.h>
 
 #include <cfloat>
 #include <cmath>
@@ -67,10 +70,11 @@ TEST_P(ProductTest, LargeSweepOfTileEdgesForEveryKindOfLaunch) {
   std::vector<Launch> launches = {{.group_size = 4, .cooperative = false, .tile = {1, 16}},
                                   {.group_size = 128, .tile = {2, 8, 8, 1, true}},
                                   {.group_size = 64, .tile = {4, 4, 4, 2, true}}};
-  for (const Family family : {Family::kCpu, Family::kNvidia, Family::kMali}) {
-    DeviceInfo device = {.family = family};
+  for (int family = 0; family <= static_cast<int>(Family::kUnknown); ++family) {
+    DeviceInfo device = {.family = static_cast<Family>(family)};
     device.target.features.dot_vnni = true;
-    for (const ProductSize& size : {ProductSize{1, 4096, 4096}, {16, 4096, 4096}, {4096, 1024, 4096}}) {
+    device.target.limits = runtime().info().target.limits;
+    for (const ProductSize& size : {ProductSize{1, 4096, 4096}, {32, 4096, 4096}, {4096, 1024, 4096}}) {
       const Launch launch = ProductLaunches(device, size).front();
       if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
     }
@@ -108,6 +112,30 @@ TEST_P(ProductTest, EveryOfferedLaunchAndOutputTypeGivesTheSameBits) {
   for (const char* output :
        {"Tout=qint4 output_scale=900", "Tout=quint8 output_scale=50 output_zero_point=128", "Tout=half"}) {
     EXPECT_TRUE(MatchesReference(Random(Integer(3, 37, 19, output)))) << output;
+  }
+}
+
+TEST_P(ProductTest, SharedTilesUseTheMatricesThatADriverClaims) {
+  const Target& target = runtime().info().target;
+  EXPECT_EQ(target.features.tiles_khr, NewDevice()->info().target.features.tiles_khr);
+  const Launch launch = {.group_size = 128,
+                         .tile = {.rows = 4, .columns = 4, .across = 16, .is_shared = true}};
+  const Sample sample = Random(Integer(35, 70, 80, "Tout=qint8 output_scale=99"));
+  const Plan plan = Must(
+      PlanWithinLimits(Must(Prepare(sample, Parameters::kConstant)).operation, runtime().info(), launch));
+  EXPECT_EQ(absl::StrContains(Print(plan.steps.back().code, target), "multiply_matrices("),
+            target.features.tiles_khr);
+  EXPECT_TRUE(MatchesReference(sample, Parameters::kConstant, launch));
+  EXPECT_TRUE(MatchesReference(Random(Hybrid(3, 0, 16)), Parameters::kConstant, launch));
+}
+
+TEST(ProductDefaults, TakeCooperativeMatricesOnGpusOnly) {
+  for (const Family family : {Family::kCpu, Family::kMali, Family::kNvidia}) {
+    const DeviceInfo device = {.family = family,
+                               .target = {.language = Language::kGlsl, .features = {.tiles_khr = true}}};
+    const std::vector<Launch> launches = ProductLaunches(device, {512, 512, 512});
+    EXPECT_EQ(launches[0].tile.is_shared, family != Family::kCpu);
+    EXPECT_TRUE(launches[1].tile.is_shared);
   }
 }
 
