@@ -22,6 +22,16 @@ AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes) {
   return ToElements(tensor.Load(index, lanes / ElementsPerWord(type)), type);
 }
 
+U32 LoadWordsFrom(const Memory& tensor, DataType type, U32 position, int words) {
+  const int per_word = ElementsPerWord(type);
+  const U32 low = tensor.LoadUnaligned(position / per_word, words);
+  if (per_word == 1) return low;
+  // At the start of a word these are the same words again, so nothing past the elements is read.
+  const U32 high = tensor.LoadUnaligned((position + (per_word - 1)) / per_word, words);
+  const U32 shift = (position & (per_word - 1)) * BitsOf(type);
+  return low >> shift | high << ((32 - shift) & 31);
+}
+
 AnyValue LoadElement(const Memory& tensor, DataType type, U32 position) {
   const int per_word = ElementsPerWord(type);
   if (per_word == 1) return LoadVector(tensor, type, position, 1);

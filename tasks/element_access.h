@@ -18,6 +18,8 @@ U32 ToFields(const AnyValue& elements, DataType type);
 
 // Elements [index * lanes, (index + 1) * lanes), which fill whole words.
 AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes);
+// `words` words full of the elements from `position` on, which need not start a word.
+U32 LoadWordsFrom(const Memory& tensor, DataType type, U32 position, int words);
 AnyValue LoadElement(const Memory& tensor, DataType type, U32 position);
 
 }  // namespace rung

@@ -86,8 +86,12 @@ Launch SharedLaunch(int group_size, int rows, int columns) {
 // Sixteen sums fill half of AVX-512's registers. Other lowerings need the rest to widen bytes.
 Launch DefaultCpuLaunch(const Features& features, const ProductSize& size, bool sums_floats) {
   const int rows = PowerOfTwoUpTo(size.rows, 4);
-  const int widest = sums_floats ? (rows == 1 ? 64 : 32) : features.dot_vnni ? 64 : 64 / rows;
-  return CpuLaunch(rows, std::max(PowerOfTwoUpTo(size.columns, widest), 16));
+  int columns = sums_floats ? (rows == 1 ? 64 : 32) : features.dot_vnni ? 64 : 64 / rows;
+  // So many weights stay in the first cache while the rows pass.
+  if (size.rows > rows && size.depth <= 1024) columns = std::min(columns, 32);
+  // A wide tile is not worth more than an eighth of wasted columns.
+  while (8 * RoundUp(size.columns, columns) > 9 * RoundUp(size.columns, 16)) columns /= 2;
+  return CpuLaunch(rows, columns);
 }
 
 Launch DefaultLaunch(const DeviceInfo& device, const ProductSize& size, bool sums_floats, int largest_group) {

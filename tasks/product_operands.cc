@@ -13,13 +13,30 @@
 namespace rung {
 namespace {
 
-// `lanes` elements from `first`. Those from `end` on repeat the one before it.
+// `lanes` elements from `first`, of a tensor that has `end`. Those past its end are arbitrary.
 AnyValue LoadUpTo(const Memory& tensor, DataType type, U32 first, U32 end, int lanes, bool is_aligned) {
   if (is_aligned) return LoadVector(tensor, type, Min(first, end - lanes) / lanes, lanes);
-  std::vector<AnyValue> elements(lanes);
-  for (int lane = 0; lane < lanes; ++lane)
-    elements[lane] = LoadElement(tensor, type, Min(first + lane, end - 1));
-  return Concat(elements);
+  const auto one_by_one = [&] {
+    std::vector<AnyValue> elements(lanes);
+    for (int lane = 0; lane < lanes; ++lane)
+      elements[lane] = LoadElement(tensor, type, Min(first + lane, end - 1));
+    return Concat(elements);
+  };
+  if (lanes < ElementsPerWord(type)) return one_by_one();
+  // Only the tensor's last vectors need that.
+  Kernel& k = first.kernel();
+  const auto bits_of = [](const AnyValue& elements) {
+    return elements.type.scalar == Scalar::kF32 ? Bitcast<U32>(F32(elements)) : Bitcast<U32>(I32(elements));
+  };
+  const Variable<uint32_t> bits = k.Declare(U32(0).Broadcast(lanes));
+  k.If(
+      first + lanes <= end,
+      [&] {
+        bits.Set(
+            bits_of(ToElements(LoadWordsFrom(tensor, type, first, lanes / ElementsPerWord(type)), type)));
+      },
+      [&] { bits.Set(bits_of(one_by_one())); });
+  return IsFloat(type) ? Bitcast<F32>(bits.Get()).any() : Bitcast<I32>(bits.Get()).any();
 }
 
 int LanesOf(const Launch& launch) { return launch.cooperative ? 4 : kMaxLanes; }
@@ -46,11 +63,11 @@ absl::Status PackWeightWords(const Operand& weights, int input, const PackedMatr
     const U32 column = k.Size("first_column", first_column) + line;
     const U32 stride = k.Size("width", width);
     const U32 row_count = k.Size("rows", rows);
+    const U32 skipped = k.Size("skipped", first_row * width - start);
     U32 bytes = k.Constant(U32(0));
     for (int i = 0; i < packed.per_word; ++i) {
-      const U32 row_start = k.Size("skipped", first_row * width - start) +
-                            Min(word * packed.per_word + i, row_count - 1) * stride;
-      const I32 values(LoadUpTo(source, weights.type, row_start + column, row_start + stride, lanes,
+      const U32 row_start = skipped + Min(word * packed.per_word + i, row_count - 1) * stride;
+      const I32 values(LoadUpTo(source, weights.type, row_start + column, skipped + row_count * stride, lanes,
                                 width % lanes == 0 && lanes >= packed.per_word));
       bytes = bytes | Select(word * packed.per_word + i < row_count,
                              (Bitcast<U32>(values) & ((1 << bits) - 1)) << bits * i, 0);
@@ -127,8 +144,8 @@ absl::Status PackFloats(const Activations& source, const PackedMatrix& packed, c
     const U32 offset = per_line.Remainder(k.GlobalIndex()) * kLanes;
     const U32 depth = k.Size("depth", source.depth);
     const U32 start = Min(line, k.Size("last_row", source.rows - 1)) * depth;
-    const F32 x(
-        LoadUpTo(tensor, source.type, start + offset, start + depth, kLanes, source.depth % kLanes == 0));
+    const F32 x(LoadUpTo(tensor, source.type, start + offset, k.Size("elements", source.rows * source.depth),
+                         kLanes, source.depth % kLanes == 0));
     const U32 words = Select(offset + k.Ramp(kLanes) < depth, Bitcast<U32>(FlushDenormal(x)), 0);
     for (int i = 0; i < kLanes; ++i)
       target.Store(packed.WordAt(k, line, offset) + i * packed.panel, words[i]);
@@ -138,14 +155,14 @@ absl::Status PackFloats(const Activations& source, const PackedMatrix& packed, c
 
 // A team's view of one row: each member takes every team-th vector.
 struct RowWalk {
-  AnyValue Load(U32 offset) const {
-    return LoadUpTo(tensor, type, start + offset, start + depth, lanes, is_aligned);
-  }
+  AnyValue Load(U32 offset) const { return LoadUpTo(tensor, type, start + offset, end, lanes, is_aligned); }
 
   Memory tensor;
   DataType type;
   U32 start;
   U32 depth;
+  // Of the whole tensor.
+  U32 end;
   U32 member;
   int team;
   int lanes;
@@ -158,8 +175,9 @@ RowQuantization FindQuantization(Kernel& k, const RowWalk& row) {
   const Variable<uint32_t> negative = k.Declare(U32(0x80000000).Broadcast(row.lanes));
   const Variable<int32_t> positive = k.Declare(I32(0).Broadcast(row.lanes));
   k.For(row.member * row.lanes, row.depth, row.team * row.lanes, [&](U32 offset) {
-    const F32 x(row.Load(offset));
-    negative.Set(Max(negative.Get(), Bitcast<U32>(x)));
+    U32 x = Bitcast<U32>(F32(row.Load(offset)));
+    if (!row.is_aligned) x = Select(offset + k.Ramp(row.lanes) < row.depth, x, 0);
+    negative.Set(Max(negative.Get(), x));
     positive.Set(Max(positive.Get(), Bitcast<I32>(x)));
   });
   const auto greater = [](U32 a, U32 b) { return Max(a, b); };
@@ -223,6 +241,7 @@ absl::Status PackActivations(const Activations& source, const PackedMatrix& pack
                        source.type,
                        Min(line, k.Size("last_row", source.rows - 1)) * depth,
                        depth,
+                       k.Size("elements", source.rows * source.depth),
                        k.LocalIndex() & (team - 1),
                        team,
                        lanes,
