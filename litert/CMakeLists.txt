@@ -8,3 +8,9 @@ if(TARGET rung::graph)
 else()
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/graph ${PROJECT_BINARY_DIR}/include/litert/rung/graph SYMBOLIC)
 endif()
+
+# Reading and rewriting .tflite files.
+find_package(FlatBuffers CONFIG REQUIRED)
+target_sources(rung_litert PRIVATE file_options.cc file_tensor.cc flat_file.cc new_tables.cc quantize.cc reader.cc
+               splice.cc zip_offsets.cc)
+target_link_libraries(rung_litert PRIVATE flatbuffers::flatbuffers)

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 packages=(
   g++ cmake ninja-build ccache
-  libabsl-dev libcli11-dev libfp16-dev libxxhash-dev nlohmann-json3-dev
+  libabsl-dev libcli11-dev libflatbuffers-dev libfp16-dev libxxhash-dev nlohmann-json3-dev
   libbenchmark-dev libgmock-dev libgtest-dev
   opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd
   libvulkan-dev glslang-dev glslang-tools spirv-tools mesa-vulkan-drivers

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The checks that are too slow for every change. Name the ones to run, or none for all:
-#   sanitizers  the tests under ASan and UBSan, then a minute of fuzzing the .npy reader
+#   sanitizers  the tests under ASan and UBSan
+#   fuzzers     ten minutes of each fuzzer
 #   exhaustive  all 2^32 floats, on both back ends in both profiles
 #   drivers     the device tests on Intel's CPU runtime and on newer PoCL and lavapipe (needs micromamba)
 #   backends    a build with each back end left out
@@ -13,14 +14,15 @@ root=$PWD
 
 sanitizers() {
   cmake --preset sanitize
-  cmake --build --preset sanitize --parallel "$(nproc)" --target rung_test rung_quant_test rung_npy_fuzzer
+  cmake --build --preset sanitize --parallel "$(nproc)" --target rung_test rung_quant_test
   # The CPU drivers leak what their compilers allocate, so only the host tests look for leaks. glibc leaks LOCPATH.
   echo leak:argz_add_sep >build/sanitize/known-leaks
   LSAN_OPTIONS=suppressions=$root/build/sanitize/known-leaks ctest --test-dir build/sanitize --output-on-failure -R 'host|quant'
   ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build/sanitize --output-on-failure --parallel "$(nproc)" -R 'opencl|vulkan'
-  mkdir -p build/sanitize/corpus
-  python3 -c "import numpy; numpy.save('build/sanitize/corpus/seed', numpy.ones((2, 3), '>f4', order='F'))"
-  (cd build/sanitize && ./rung_npy_fuzzer -max_total_time=60 -verbosity=0 -print_funcs=0 -print_final_stats=1 corpus)
+}
+
+fuzzers() {
+  scripts/fuzz.sh 600
 }
 
 build_release() {
@@ -62,10 +64,10 @@ backends() {
   done
 }
 
-(($#)) || set -- sanitizers exhaustive drivers backends
+(($#)) || set -- sanitizers fuzzers exhaustive drivers backends
 for check in "$@"; do
   case $check in
-    sanitizers | exhaustive | drivers | backends) $check ;;
+    sanitizers | fuzzers | exhaustive | drivers | backends) $check ;;
     *) echo "There is no check '$check'." >&2 && exit 2 ;;
   esac
 done

@@ -51,7 +51,11 @@ if(RUNG_OPENCL AND RUNG_VULKAN)
   set_tests_properties(command_line PROPERTIES ENVIRONMENT RUNG=$<TARGET_FILE:rung>)
 endif()
 
+foreach(part reader rewrite)
+  add_test(NAME model_${part} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/litert/${part}_test.py)
+  set_tests_properties(model_${part} PROPERTIES ENVIRONMENT RUNG=$<TARGET_FILE:rung>)
+endforeach()
+
 if(RUNG_BUILD_FUZZERS)
-  rung_program(rung_npy_fuzzer SOURCES frontends/npy_fuzzer.cc DEPENDS rung::cli)
-  target_link_options(rung_npy_fuzzer PRIVATE -fsanitize=fuzzer)
+  add_subdirectory(fuzz)
 endif()

@@ -13,6 +13,7 @@ namespace rung::cli {
 // The command line, parsed. Each command reads the part that it has.
 struct Arguments {
   std::string operation;
+  std::string model;
   // Inputs and ATTR=VALUE, in any order.
   std::vector<std::string> words;
   std::string output;
@@ -24,6 +25,7 @@ struct Arguments {
   bool tune = false;
   double tune_seconds = 30;
   bool exhaustive = false;
+  bool per_tensor = false;
   std::string target;
   std::optional<int> kernel;
 };
@@ -36,6 +38,10 @@ absl::Status OpCommand(const Arguments& arguments);
 absl::Status EmitCommand(const Arguments& arguments);
 absl::Status BenchCommand(const Arguments& arguments);
 absl::Status CheckCommand(const Arguments& arguments);
+absl::Status QuantizeCommand(const Arguments& arguments);
+
+// Fails if anything printed so far could not be written.
+absl::Status FlushOutput();
 
 // A line for each operation, with its inputs and attributes.
 std::string OperationsHelp();

@@ -78,6 +78,14 @@ int Main(int argc, char** argv) {
                  "Also send all 2^32 floats through three operations (minutes)");
   AddDeviceOptions(check, arguments);
 
+  CLI::App& quantize = add("quantize", "Turn a model's float32 weights into int8", QuantizeCommand);
+  quantize.add_option("MODEL", arguments.model, "A .tflite file")->required();
+  quantize.add_option("-o,--output", arguments.output, "The .tflite file to write; it may be MODEL")
+      ->required();
+  quantize.add_flag("--per-tensor", arguments.per_tensor,
+                    "One scale for each tensor, not for each output channel");
+  quantize.footer("Example:\n  rung quantize model.tflite -o small.tflite");
+
   app.footer(
       "RUNG_PROFILE=minimal makes any device pose as the weakest one allowed.\n"
       "Exit status: 0 for success, 1 for a refusal or failure, 2 for wrong usage.");
@@ -86,8 +94,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageExit;
   }
-  if (status.ok() && (!std::cout.flush() || std::fflush(stdout) != 0))
-    status = absl::DataLossError("cannot write to standard output");
+  if (status.ok()) status = FlushOutput();
   if (status.ok()) return 0;
   std::cerr << "rung: " << status.message() << "\n";
   return status.code() == kWrongUsage ? kUsageExit : kFailureExit;

@@ -4,7 +4,9 @@
 
 #include <absl/strings/match.h>
 
+#include <cstdio>
 #include <cstdlib>
+#include <iostream>
 
 namespace rung::cli {
 namespace {
@@ -118,6 +120,11 @@ const char* BackendOf(const DeviceInfo& info) {
 std::string DescribeDevice(const DeviceInfo& info) {
   return absl::StrCat(info.name, " (", BackendOf(info), info.is_software() ? ", a CPU driver" : "",
                       info.target.skews_division ? ", minimal profile" : "", ")");
+}
+
+absl::Status FlushOutput() {
+  if (std::cout.flush() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return absl::OkStatus();
+  return absl::DataLossError("cannot write to standard output");
 }
 
 std::string OperationsHelp() {
