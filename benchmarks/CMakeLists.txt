@@ -12,4 +12,8 @@ rung_program(rung_product_benchmark
   SOURCES tasks/product_benchmark.cc
   DEPENDS rung::backends rung::tasks benchmark::benchmark)
 
+rung_program(rung_transpose_benchmark
+  SOURCES tasks/transpose_benchmark.cc
+  DEPENDS rung::backends rung::tasks benchmark::benchmark)
+
 add_subdirectory(quant)

@@ -53,10 +53,13 @@ void Memory::StoreUnaligned(U32 first_word, U32 words) const {
   kernel_->Append(Op::kStoreUnaligned, {}, {first_word.any(), words.any()}, {index_});
 }
 
+void Memory::Prefetch(U32 word) const {
+  if (kernel_->features().clang_builtins) kernel_->Append(Op::kPrefetch, {}, {word.any()}, {index_});
+}
+
 void Memory::PrefetchAhead(U32 index, int lanes) const {
   constexpr int kWordsAhead = 2048;
-  if (kernel_->features().clang_builtins)
-    kernel_->Append(Op::kPrefetch, {}, {(index * lanes + kWordsAhead).any()}, {index_});
+  Prefetch(index * lanes + kWordsAhead);
 }
 
 U32 Memory::Gather(U32 indices) const {

@@ -24,6 +24,8 @@ class Memory {
   U32 LoadUnaligned(U32 first_word, int lanes) const;
   void StoreUnaligned(U32 first_word, U32 words) const;
 
+  // Tells a CPU that this word will soon be loaded. It may lie past the buffer.
+  void Prefetch(U32 word) const;
   // Tells a CPU that a stream through this buffer has reached Load(index, lanes). With much arithmetic in
   // flight, it would not run far enough ahead by itself.
   void PrefetchAhead(U32 index, int lanes) const;

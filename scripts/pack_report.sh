@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-programs=(rung rung_test rung_streaming_benchmark rung_dispatch_benchmark rung_product_benchmark)
+programs=(rung rung_test rung_streaming_benchmark rung_dispatch_benchmark rung_product_benchmark rung_transpose_benchmark)
 cmake --preset release
 cmake --build --preset release --target "${programs[@]}"
 

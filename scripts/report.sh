@@ -44,7 +44,7 @@ for backend in $backends; do
 done
 
 printf '\n== Speed\n'
-for benchmark in dispatch streaming product; do
+for benchmark in dispatch streaming product transpose; do
   bin/rung_${benchmark}_benchmark --benchmark_filter="${1:-.}" 2>"$scratch/log" |
     sed -En 's|/iterations:1/manual_time| |; s/us +[0-9.e+]+ us +1 /us /; /^(opencl|vulkan)/p' || tail -n 3 "$scratch/log"
 done

@@ -2,6 +2,6 @@ rung_layer(tasks
   SOURCES attributes.cc channel_parameters.cc check.cc dot_hybrid.cc element_access.cc elementwise.cc fake_quant.cc
           operation_table.cc product.cc product_kernel.cc product_launch.cc product_operands.cc
           quantize_and_dequantize.cc quantize_and_dequantize_v2.cc quantized_dot.cc range_reduction.cc
-          requantization.cc row_quantization.cc samples.cc team.cc uniform.cc uniform_dequantize.cc
+          requantization.cc row_quantization.cc samples.cc team.cc transpose.cc uniform.cc uniform_dequantize.cc
           uniform_quantize.cc uniform_requantize.cc validation.cc weight_only_dot.cc
   DEPENDS rung::gpu rung::quant)
