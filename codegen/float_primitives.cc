@@ -27,13 +27,23 @@ F32 FlushDenormal(F32 x) {
   return Bitcast<F32>(Select((bits & 0x7f800000) == 0, 0, bits));
 }
 
-F32 Opaque(F32 x) { return x + x.kernel().Uniform("opaque_zero", 0.0f); }
+F32 Opaque(F32 x) {
+ const Kernel::Scope whole_kernel(x.kernel(), "");
+ return x + x.kernel().Uniform("opaque_zero", 0.0f); }
 
 F32 Canonical(F32 x) {
+ const Kernel::Scope whole_kernel(x.kernel(), "");
   // As a constant it becomes a masked load on x86, which is 30 times slower while its page is untouched.
   const U32 nan = x.kernel().Uniform("canonical_nan", std::bit_cast<uint32_t>(kNan));
   return Bitcast<F32>(Select(
       IsNan(x), nan, Bitcast<U32>(x.kernel().features().flushes_denormals ? Opaque(x) : FlushDenormal(x))));
+}
+
+F32 MultiplyExact(F32 a, F32 b) {
+  const F32 product = a * b;
+  const F32 raised = a * (b * 0x1p24f);
+  const F32 tiny = Select(Abs(raised) < 0x1p-102f, 0.0f, raised * 0x1p-24f);
+  return GuardNan(raised, product, Select(Abs(raised) <= 0x1p-102f, tiny, product));
 }
 
 F32 MultiplyAddApproximate(F32 a, F32 b, F32 c) {

@@ -28,6 +28,9 @@ F32 Opaque(F32 x);
 // One bit pattern for each value: denormals and -0 become +0, and every NaN becomes 0x7fc00000.
 F32 Canonical(F32 x);
 
+// a * b, also next to underflow, where devices differ in whether they flush before or after rounding.
+F32 MultiplyExact(F32 a, F32 b);
+
 // a * b + c, rounded once with Features::fused_multiply_add and otherwise twice.
 F32 MultiplyAddApproximate(F32 a, F32 b, F32 c);
 

@@ -15,10 +15,33 @@ uint32_t Find(const std::vector<UniformDecl>& uniforms, const std::string& name)
          uniforms.begin();
 }
 
-// C++ leaves open the order in which one expression asks for two uniforms, and the source must not depend on
-// it.
-void SortUniforms(KernelCode& code) {
+// Whether some statement needs each instruction.
+std::vector<bool> FindNeeded(const KernelCode& code) {
+  std::vector<bool> is_needed(code.instructions.size());
+  for (size_t id = is_needed.size(); id-- > 0;) {
+    if (HasEffect(code.instructions[id].op)) is_needed[id] = true;
+    if (!is_needed[id]) continue;
+    for (const int operand : code.instructions[id].operands) is_needed[operand] = true;
+  }
+  return is_needed;
+}
+
+// Keeps the uniforms that are used, since room for them is scarce, in the order of their names: C++ leaves
+// open the order in which one expression asks for two, and the source must not depend on it.
+void SettleUniforms(KernelCode& code) {
+  const std::vector<bool> is_needed = FindNeeded(code);
+  std::vector<bool> is_used(code.uniforms.size());
+  for (size_t id = 0; id < is_needed.size(); ++id) {
+    Instruction& instruction = code.instructions[id];
+    if (instruction.op != Op::kUniform) continue;
+    if (!is_needed[id]) instruction.literals[0] = 0;
+    is_used[instruction.literals[0]] = true;
+  }
   const std::vector<UniformDecl> asked = code.uniforms;
+  code.uniforms.resize(1);
+  for (size_t i = 1; i < asked.size(); ++i) {
+    if (is_used[i]) code.uniforms.push_back(asked[i]);
+  }
   std::sort(code.uniforms.begin() + 1, code.uniforms.end(),
             [](const UniformDecl& a, const UniformDecl& b) { return a.name < b.name; });
   for (Instruction& instruction : code.instructions) {
@@ -98,8 +121,8 @@ Memory Kernel::AddMemory(MemoryDecl memory) {
 
 AnyValue Kernel::Uniform(const std::string& name, Scalar scalar, uint32_t bits) {
   std::vector<UniformDecl>& uniforms = code_.uniforms;
-  const uint32_t index = Find(uniforms, name);
-  if (index == uniforms.size()) uniforms.push_back({name, scalar, bits});
+  const uint32_t index = Find(uniforms, prefix_ + name);
+  if (index == uniforms.size()) uniforms.push_back({prefix_ + name, scalar, bits});
   if (uniforms[index].scalar != scalar || uniforms[index].bits != bits) {
     status_.Update(Invalid("uniform '", name, "' is given two values"));
   }
@@ -150,7 +173,7 @@ void Kernel::Barrier() { Append(Op::kBarrier, {}); }
 absl::StatusOr<KernelCode> Kernel::Finish() {
   status_.Update(Check(code_, target_.limits));
   RUNG_RETURN_IF_ERROR(WithContext(absl::StrCat("kernel ", code_.name), status_));
-  SortUniforms(code_);
+  SettleUniforms(code_);
   return std::move(code_);
 }
 

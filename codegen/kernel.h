@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace rung {
@@ -78,6 +79,18 @@ class Kernel {
   // A size or position from 0 to 2^32 - 1, as an argument.
   U32 Size(const std::string& name, int64_t value);
 
+  // While it lasts, the names of uniforms get this prefix, so that fused functions do not clash.
+  class Scope {
+   public:
+    Scope(Kernel& k, std::string prefix) : k_(k), outer_(std::exchange(k.prefix_, std::move(prefix))) {}
+    Scope(const Scope&) = delete;
+    ~Scope() { k_.prefix_ = std::move(outer_); }
+
+   private:
+    Kernel& k_;
+    std::string outer_;
+  };
+
   // A literal as a value of this kernel. Any other value is returned as it is.
   template <typename T>
   Value<T> Constant(Value<T> literal) {
@@ -122,6 +135,7 @@ class Kernel {
   Target target_;
   KernelCode code_;
   absl::Status status_;
+ std::string prefix_;
 };
 
 // The only mutable thing in a kernel, private to an invocation.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <bit>
 #include <cstdlib>
 
 namespace rung {
@@ -78,6 +79,21 @@ void HostTensor::SetFloat(int64_t index, float value) {
     At<float>(index) = value;
   } else {
     At<uint16_t>(index) = fp16_ieee_from_fp32_value(value);
+  }
+}
+
+uint32_t HostTensor::GetBits(int64_t index) const {
+  if (!IsFloat(type())) return GetInt(index);
+  return type() == DataType::kFloat16 ? At<uint16_t>(index) : std::bit_cast<uint32_t>(At<float>(index));
+}
+
+void HostTensor::SetBits(int64_t index, uint32_t bits) {
+  if (type() == DataType::kFloat32) {
+    At<float>(index) = std::bit_cast<float>(bits);
+  } else if (type() == DataType::kFloat16) {
+    At<uint16_t>(index) = bits;
+  } else {
+    SetInt(index, static_cast<int32_t>(bits));
   }
 }
 

@@ -41,6 +41,9 @@ class HostTensor {
   void SetFloat(int64_t index, float value);
   int32_t GetInt(int64_t index) const;
   void SetInt(int64_t index, int32_t value);
+  // For any type: the stored bits, those of an integer extended to 32.
+  uint32_t GetBits(int64_t index) const;
+  void SetBits(int64_t index, uint32_t bits);
 
  private:
   HostTensor(const TensorDef& def, std::shared_ptr<std::byte> data) : def_(def), data_(std::move(data)) {}

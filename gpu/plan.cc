@@ -13,6 +13,18 @@ BufferRef Plan::AddConstant(std::vector<uint32_t> words) {
   return buffer;
 }
 
+BufferRef Plan::AddConstant(const HostTensor& tensor) {
+  const std::span<const std::byte> bytes = tensor.bytes();
+  for (int index = 0; index < std::ssize(buffers); ++index) {
+    if (buffers[index].origin == bytes.data()) return {BufferRef::Kind::kOwned, index, 0, buffers[index].bytes};
+  }
+  std::vector<uint32_t> words(tensor.def().device_bytes() / 4);
+  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(words.data()));
+  const BufferRef buffer = AddConstant(std::move(words));
+  buffers.back().origin = bytes.data();
+  return buffer;
+}
+
 absl::Status Plan::AddStep(Kernel& kernel, std::vector<BufferRef> bindings, int64_t invocations,
                            bool runs_once) {
   RUNG_ASSIGN_OR_RETURN(KernelCode code, kernel.Finish());

@@ -2,7 +2,7 @@
 
 #include <rung/codegen/kernel.h>
 #include <rung/gpu/device_info.h>
-#include <rung/gpu/tensor_def.h>
+#include <rung/gpu/host_tensor.h>
 
 #include <algorithm>
 #include <vector>
@@ -25,6 +25,11 @@ struct BufferRef {
     return {kind, index, offset + start, std::min(size, bytes - start)};
   }
 
+  // The words that hold `count` elements from `first`, whose place is aligned likewise.
+  BufferRef Elements(int64_t first, int64_t count, DataType type) const {
+    return Window(first * BitsOf(type) / 8, RoundUp(count * BitsOf(type), 32) / 8);
+  }
+
   Kind kind = Kind::kOwned;
   int index = 0;
   int64_t offset = 0;
@@ -38,6 +43,8 @@ struct Plan {
     int64_t bytes = 0;
     // Its first words, written once. The rest is scratch.
     std::vector<uint32_t> contents;
+ // The elements that those were copied from, if any.
+ const void* origin = nullptr;
   };
 
   struct Step {
@@ -51,6 +58,8 @@ struct Plan {
 
   BufferRef AddScratch(int64_t bytes);
   BufferRef AddConstant(std::vector<uint32_t> words);
+  // Asking again for a tensor gives the same buffer.
+  BufferRef AddConstant(const HostTensor& tensor);
   // Finishes the kernel, to run after those added before it with at least `invocations` invocations.
   absl::Status AddStep(Kernel& kernel, std::vector<BufferRef> bindings, int64_t invocations,
                        bool runs_once = false);

@@ -16,6 +16,11 @@ inline float FlushedQuotient(float a, float b) {
   return std::fabs(double{a}) < std::fabs(double{b}) * FLT_MIN ? 0.0f : a / b;
 }
 
+// a * b under that rule. The test is on the product rounded to 24 bits.
+inline float FlushedProduct(float a, float b) {
+  return std::fabs(static_cast<float>(double{a} * b * 0x1p24)) < 0x1p-102f ? 0.0f : a * b;
+}
+
 // Whether `scale` can be a quantization scale: positive, finite and not denormal.
 inline bool IsValidScale(float scale) { return scale >= FLT_MIN && scale <= FLT_MAX; }
 

@@ -44,6 +44,9 @@ BoundOperation Unary(UnaryKind kind);
 // A float becomes an integer by truncating and saturating, NaN being 0. Between integers the low bits stay.
 BoundOperation Cast(DataType type);
 
+// The shape function of a layer that keeps the shape of its input.
+absl::StatusOr<PartialShape> SameShape(const Shapes& inputs);
+
 // For other layers of two inputs that broadcast.
 absl::StatusOr<PartialShape> BroadcastShape(const Shapes& inputs);
 // `combine` gets both inputs' elements, as Site::Bits gives them.

@@ -13,12 +13,6 @@ namespace {
 // Columns are not repeated beyond this just to align them: they would fall out of the cache.
 constexpr int64_t kLongestRepeatedColumn = 1 << 17;
 
-bool IsKnownToHost(const OperationDef& definition, const ChannelParameters& parameters) {
-  const auto is_constant = [&](int source) { return definition.inputs[source].constant.has_value(); };
-  return !parameters.from_data_range &&
-         std::all_of(parameters.sources.begin(), parameters.sources.end(), is_constant);
-}
-
 HostWords ReadSources(const OperationDef& definition, const ChannelParameters& parameters, int64_t channel) {
   HostWords words;
   words.reserve(parameters.sources.size());
@@ -38,6 +32,24 @@ KernelWord ReadSource(Kernel& k, const std::string& name, const TensorDef& sourc
 }
 
 }  // namespace
+
+bool IsKnownToHost(const OperationDef& definition, const ChannelParameters& parameters) {
+  const auto is_constant = [&](int source) { return definition.inputs[source].constant.has_value(); };
+  return !parameters.from_data_range &&
+         std::all_of(parameters.sources.begin(), parameters.sources.end(), is_constant);
+}
+
+std::vector<HostTensor> ParameterColumns(const OperationDef& definition, const ChannelParameters& parameters) {
+  const int64_t channels = definition.inputs[0].shape.SplitAt(parameters.axis).channels;
+  std::vector<HostTensor> columns;
+  for (size_t i = 0; i < parameters.names.size(); ++i)
+    columns.push_back(*HostTensor::Zeros({DataType::kInt32, *Shape::Create({channels})}));
+  for (int64_t channel = 0; channel < channels && !columns.empty(); ++channel) {
+    const HostWords values = parameters.on_host(ReadSources(definition, parameters, channel));
+    for (size_t i = 0; i < columns.size(); ++i) columns[i].SetBits(channel, values[i].bits);
+  }
+  return columns;
+}
 
 bool HoldsForAllChannels(const OperationDef& definition, const ChannelParameters& parameters,
                          const std::function<bool(const HostWords&)>& test) {

@@ -52,7 +52,11 @@ struct ChannelParameters {
   std::function<KernelWords(Kernel&, const KernelWords&)> on_device;
 };
 
-// Whether the host knows every channel's sources, and `test` is true of them all.
+// Whether the host knows every channel's sources. Then it can give each name's words, channel by channel.
+bool IsKnownToHost(const OperationDef& definition, const ChannelParameters& parameters);
+std::vector<HostTensor> ParameterColumns(const OperationDef& definition, const ChannelParameters& parameters);
+
+// Whether it knows them, and `test` is true of them all.
 bool HoldsForAllChannels(const OperationDef& definition, const ChannelParameters& parameters,
                          const std::function<bool(const HostWords&)>& test);
 

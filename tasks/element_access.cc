@@ -1,5 +1,6 @@
 #include <rung/tasks/element_access.h>
 
+#include <rung/codegen/float_primitives.h>
 #include <rung/codegen/packing.h>
 
 namespace rung {
@@ -9,6 +10,12 @@ AnyValue ToElements(U32 words, DataType type) {
   if (type == DataType::kFloat16) return HalfToFloat(UnpackUnsigned(words, 16)).any();
   if (type == DataType::kUint8) return Bitcast<I32>(UnpackUnsigned(words, 8)).any();
   return UnpackSigned(words, BitsOf(type)).any();
+}
+
+AnyValue Settled(const AnyValue& result, DataType type) {
+  // Half of the least float16 rounds to zero.
+  if (type == DataType::kFloat16) return Select(Abs(F32(result)) <= 0x1p-25f, 0.0f, F32(result)).any();
+  return type == DataType::kFloat32 ? Canonical(F32(result)).any() : result;
 }
 
 U32 ToWords(const AnyValue& elements, DataType type) { return Pack(ToFields(elements, type), BitsOf(type)); }

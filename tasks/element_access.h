@@ -11,6 +11,8 @@ namespace rung {
 inline int ElementsPerWord(DataType type) { return 32 / BitsOf(type); }
 
 AnyValue ToElements(U32 words, DataType type);
+// A result such that it is stored with canonical bits.
+AnyValue Settled(const AnyValue& result, DataType type);
 // An integer must fit the type.
 U32 ToWords(const AnyValue& elements, DataType type);
 // The same bits, but with a lane for each element, to be packed later.

@@ -1,6 +1,7 @@
 #include <rung/tasks/elementwise.h>
 
 #include <rung/tasks/element_access.h>
+#include <rung/tasks/formula.h>
 #include <rung/tasks/validation.h>
 
 #include <numeric>
@@ -206,26 +207,38 @@ absl::Status PlanElementwise(const OperationDef& definition, const ElementFuncti
     count = std::min(window, elements - start);
     const bool is_whole = ends_apart && count >= granule;
     if (is_whole) count = RoundDown(count, granule);
-    const auto part_of = [&](const BufferRef& whole, DataType type) {
-      return whole.Window(start * BitsOf(type) / 8, RoundUp(count * BitsOf(type), 32) / 8);
-    };
     ElementwiseKernel kernel(function, input.type, table, device, launch, start, count);
     RUNG_RETURN_IF_ERROR(kernel.AddTo(
         plan,
-        {part_of(BufferRef::Input(0, input), input.type), part_of(BufferRef::Output(0, output), output.type)},
+        {BufferRef::Input(0, input).Elements(start, count, input.type), BufferRef::Output(0, output).Elements(start, count, output.type)},
         walk, is_whole));
   }
   return absl::OkStatus();
+}
+
+// For a function whose parameters the host knows.
+Formula FormulaOf(const OperationDef& definition, const ElementFunction& function) {
+  const Operand& input = definition.inputs[0];
+  Formula formula = {.name = function.name, .access = std::vector(definition.inputs.size(), Access::kNever)};
+  formula.access[0] = Access::kInPlace;
+  const AxisSplit split = input.shape.SplitAt(function.parameters.axis);
+  std::vector<Reading> columns;
+  for (const HostTensor& column : ParameterColumns(definition, function.parameters))
+    columns.push_back(formula.ReadTable(column, {{split.outer, split.channels, split.inner}, {0, 1, 0}}));
+  formula.body = [columns, body = function.body](Site& site) {
+    const AnyValue x = IsFloat(site.TypeOf(0)) ? site.Float(0).any() : site.Int(0).any();
+    KernelWords values;
+    for (const Reading& column : columns) values.emplace_back(Bitcast<I32>(column(site)));
+    return body(site.kernel(), x, values);
+  };
+  return formula;
 }
 
 }  // namespace
 
 AnyValue ElementFunction::operator()(Kernel& k, DataType input_type, const AnyValue& x,
                                      const KernelWords& values) const {
-  const AnyValue y = body(k, input_type == DataType::kFloat32 ? FlushDenormal(F32(x)).any() : x, values);
-  // Half of the least float16 rounds to zero.
-  if (output_type == DataType::kFloat16) return Select(Abs(F32(y)) <= 0x1p-25f, 0.0f, F32(y)).any();
-  return output_type == DataType::kFloat32 ? Canonical(F32(y)).any() : y;
+  return Settled(body(k, input_type == DataType::kFloat32 ? FlushDenormal(F32(x)).any() : x, values), output_type);
 }
 
 absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, ElementFunction function) {
@@ -239,6 +252,9 @@ absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, Element
   const AxisSplit split = input.shape.SplitAt(function.parameters.axis);
   const Stream stream = {std::max(BitsOf(input.type), BitsOf(output.type)),
                          split.channels > 1 && split.inner < kMaxLanes};
+  std::shared_ptr<const Fusion> fusion;
+  if (IsKnownToHost(definition, function.parameters))
+    fusion = std::make_shared<const Fusion>(Fusion{[=] { return FormulaOf(definition, function); }});
   return GPUOperation{
       .name = absl::StrCat(function.name, " along ", function.parameters.axis),
       .definition = definition,
@@ -247,7 +263,7 @@ absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, Element
       .plan = [definition, function = std::move(function)](
                   const DeviceInfo& device, const Launch& launch,
                   Plan& plan) { return PlanElementwise(definition, function, device, launch, plan); },
-      .least_bytes = least_bytes};
+      .least_bytes = least_bytes, .fusion = fusion};
 }
 
 absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, std::string name,

@@ -21,11 +21,12 @@ class Site {
 
   virtual Kernel& kernel() const = 0;
   virtual const Positions& at() const = 0;
-  // The inputs are the operation's, and then the formula's tables.
+  // The operation's inputs. The formula's tables are numbered on from them.
+  virtual int input_count() const = 0;
   virtual DataType TypeOf(int input) const = 0;
 
   // An input's elements as they are stored, one to a lane, integers extended to 32 bits. Positions must lie
-  // within the input. Without any, they are at() itself.
+  // within the input. Without any, they are at() itself, and the call stands outside any loop, condition or ByRows.
   virtual U32 Bits(int input) = 0;
   virtual U32 Bits(int input, const Positions& positions) = 0;
   // At the elements that `strides` maps at() to.
@@ -41,6 +42,8 @@ class Site {
     return FloatOf(Bits(input, where...), TypeOf(input));
   }
 
+  static F32 FloatOf(U32 bits, DataType type);
+
   // Sees the output as rows of `width`, and gives body(row, columns) for at(). Where it can, it passes one
   // row and adjacent columns with none of `cuts` between them; otherwise each lane has a row and a column of
   // its own. It may call `body` once for each way. `name` is for its uniforms.
@@ -52,8 +55,7 @@ class Site {
   // Whether a branch is cheap, as on a CPU, so that it pays to test for adjacent columns at run time.
   virtual bool branches() const = 0;
 
- private:
-  static F32 FloatOf(U32 bits, DataType type);
+ 
 };
 
 // How a formula reads an input. It decides what is worth fusing.
@@ -66,7 +68,15 @@ enum class Access {
   kRepeatedly,
 };
 
+// Gives bits as Site::Bits does.
+using Reading = std::function<U32(Site&)>;
+
 struct Formula {
+  // These declare that it reads its next input, or a new table, through strides, and return what does so.
+  Reading ReadInput(const Operand& input, const Strides& strides);
+  Reading ReadTable(HostTensor table, const Strides& strides);
+
+
   // Names the kernel.
   std::string name;
   // One for each input of the operation.

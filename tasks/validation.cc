@@ -47,6 +47,14 @@ absl::Status CheckInputs(const OperationDef& definition, std::initializer_list<E
   return absl::OkStatus();
 }
 
+absl::Status CheckOneType(const OperationDef& definition) {
+  const DataType first = definition.inputs[0].type;
+  for (const Operand& input : definition.inputs) {
+    if (input.type != first) return Invalid("the operands are ", NameOf(first), " and ", NameOf(input.type), "; they must have one type");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckAxis(const PartialShape& input, int axis) {
   if (axis >= -1 && axis < (input.has_rank() ? input.rank() : Shape::kMaxRank)) return absl::OkStatus();
   return Invalid("axis ", axis, " is neither -1 (per tensor) nor an axis of shape ", input.ToString());

@@ -29,6 +29,9 @@ absl::Status CheckInputCount(size_t given, size_t expected);
 // Checks the number of inputs and their types.
 absl::Status CheckInputs(const OperationDef& definition, std::initializer_list<ExpectedInput> expected);
 
+// Checks that all the inputs have the same type.
+absl::Status CheckOneType(const OperationDef& definition);
+
 // Checks that `axis` is -1 or one of the input's.
 absl::Status CheckAxis(const PartialShape& input, int axis);
 

@@ -1,0 +1,139 @@
+#include <rung/tasks/evaluator.h>
+
+#include <rung/tasks/element_access.h>
+
+
+namespace rung {
+
+class Evaluator::NodeSite final : public Site {
+ public:
+  NodeSite(Evaluator& evaluator, int node, Frame& frame)
+      : evaluator_(evaluator),
+        operands_(evaluator.expression_.nodes[node].operands),
+        tables_(evaluator.tables_[node]),
+        frame_(frame) {}
+
+  Kernel& kernel() const override { return evaluator_.k_; }
+  const Positions& at() const override { return frame_.at; }
+  int input_count() const override { return static_cast<int>(operands_.size()); }
+ DataType TypeOf(int input) const override {
+    return IsTable(input) ? Table(input).type : evaluator_.expression_.DefOf(operands_[input]).type;
+  }
+  U32 Bits(int input) override { return Read(input, frame_); }
+  U32 Bits(int input, const Positions& positions) override {
+    Frame frame = evaluator_.NewFrame(positions);
+    return Read(input, frame);
+  }
+
+ private:
+  bool branches() const override { return evaluator_.setting_.branches; }
+  bool IsTable(int input) const { return input >= std::ssize(operands_); }
+  const Leaf& Table(int input) const { return tables_[input - operands_.size()]; }
+  U32 Read(int input, Frame& frame) {
+    return IsTable(input) ? evaluator_.Load(Table(input), frame.at) : evaluator_.ValueAt(operands_[input], frame);
+  }
+
+  Evaluator& evaluator_;
+  const std::vector<int>& operands_;
+  const std::vector<Leaf>& tables_;
+  Frame& frame_;
+};
+
+Evaluator::Evaluator(Kernel& k, const Expression& expression, const Setting& setting, Plan& plan,
+                     std::vector<BufferRef>& bindings)
+    : k_(k), expression_(expression), setting_(setting), inputs_(expression.inputs.size()) {
+  std::vector<bool> is_read(expression.inputs.size() + expression.nodes.size());
+  for (const Expression::Node& node : expression.nodes) {
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      if (node.formula.access[i] != Access::kNever) is_read[node.operands[i]] = true;
+    }
+    std::vector<Leaf>& tables = tables_.emplace_back();
+    for (const HostTensor& table : node.formula.tables)
+      tables.push_back(ConstantLeaf(absl::StrCat("n", tables_.size() - 1, "_table", tables.size()), table, plan, bindings));
+  }
+  const std::vector<bool> in_place = ReadInPlace(expression);
+  for (int i = setting.own_inputs ? 1 : 0; i < std::ssize(inputs_); ++i) {
+    const Operand& input = expression.inputs[i];
+    const std::string name = absl::StrCat("operand", i);
+    if (!is_read[i]) continue;
+    const bool is_windowed = setting.window && in_place[i] && input.device_bytes() > setting.window->max_binding_bytes;
+    if (input.constant && !is_windowed) {
+      inputs_[i] = ConstantLeaf(name, *input.constant, plan, bindings);
+      continue;
+    }
+    inputs_[i] = {name, input.type, k.Input(name), {}, is_windowed, in_place[i] && !setting.own_inputs};
+    const BufferRef whole = BufferRef::Input(setting.own_inputs ? *setting.own_inputs + i - 1 : i, input);
+    bindings.push_back(is_windowed ? whole.Elements(setting.window->start, setting.window->count, input.type) : whole);
+  }
+}
+
+Evaluator::Leaf Evaluator::ConstantLeaf(const std::string& name, const HostTensor& tensor, Plan& plan,
+                                        std::vector<BufferRef>& bindings) {
+  if (tensor.size() <= 1) return {name, tensor.type(), {}, tensor.size() == 0 ? 0 : tensor.GetBits(0)};
+  bindings.push_back(plan.AddConstant(tensor));
+  return {name, tensor.type(), k_.Input(name)};
+}
+
+Evaluator::Frame Evaluator::NewFrame(const Positions& at) const {
+  Frame frame = {at, std::vector<std::optional<U32>>(inputs_.size() + tables_.size())};
+  frame.at.first = k_.Constant(at.first);
+  return frame;
+}
+
+U32 Evaluator::Load(const Leaf& leaf, const Positions& at) {
+  const Kernel::Scope scope(k_, "");
+  if (leaf.only_element) return k_.Uniform(leaf.name, *leaf.only_element);
+  const Positions local = leaf.is_windowed ? at.Plus(0 - k_.Size("start", setting_.window->start), kMaxLanes) : at;
+  if (leaf.is_stream && BitsOf(leaf.type) >= 16 && at.run == kMaxLanes)
+    leaf.memory.PrefetchAhead(local.first / at.run, at.run / ElementsPerWord(leaf.type));
+  return LoadBits(leaf.memory, leaf.type, local);
+}
+
+U32 Evaluator::ValueAt(int value, Frame& frame) {
+  if (frame.values[value]) return *frame.values[value];
+  const int index = value - static_cast<int>(inputs_.size());
+  if (index < 0) return frame.values[value].emplace(Load(inputs_[value], frame.at));
+  const Expression::Node& node = expression_.nodes[index];
+  const Kernel::Scope scope(k_, absl::StrCat("n", index, "_"));
+  NodeSite site(*this, index, frame);
+  const AnyValue result = node.formula.body(site);
+  const bool is_bits = result.type.scalar == Scalar::kU32;
+  return frame.values[value].emplace(is_bits ? k_.Constant(U32(result))
+                                             : ToFields(Settled(result, node.def.type), node.def.type));
+}
+
+std::vector<U32> Evaluator::Evaluate(const Positions& at, std::optional<U32> given) {
+  Frame frame = NewFrame(at);
+  if (given) frame.values[0] = given;
+  std::vector<U32> results;
+  results.reserve(expression_.outputs.size());
+  for (const int output : expression_.outputs) results.push_back(ValueAt(output, frame).Broadcast(at.lanes()));
+  return results;
+}
+
+std::vector<bool> ReadInPlace(const Expression& expression) {
+  std::vector<bool> in_place(expression.inputs.size() + expression.nodes.size(), true);
+  for (int64_t index = std::ssize(expression.nodes) - 1; index >= 0; --index) {
+    const Expression::Node& node = expression.nodes[index];
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const Access access = node.formula.access[i];
+      if (access != Access::kNever && (access != Access::kInPlace || !in_place[expression.inputs.size() + index]))
+        in_place[node.operands[i]] = false;
+    }
+  }
+  return in_place;
+}
+
+void AppendEpilogue(const Expression& epilogue, GPUOperation& operation) {
+  const TensorDef& output = epilogue.DefOf(epilogue.outputs[0]);
+  operation.least_bytes += output.bytes() - operation.outputs[0].bytes();
+  operation.outputs = {output};
+  for (size_t i = 1; i < epilogue.inputs.size(); ++i) {
+    operation.definition.inputs.push_back(epilogue.inputs[i]);
+    operation.least_bytes += epilogue.inputs[i].bytes();
+  }
+  for (const Expression::Node& node : epilogue.nodes) absl::StrAppend(&operation.name, " ", node.formula.name);
+  operation.fusion = nullptr;
+}
+
+}  // namespace rung

@@ -1,0 +1,109 @@
+#include <rung/tasks/positions.h>
+
+#include <rung/codegen/integer_primitives.h>
+#include <rung/codegen/packing.h>
+#include <rung/tasks/element_access.h>
+
+#include <numeric>
+
+namespace rung {
+namespace {
+
+bool IsSigned(DataType type) { return !IsFloat(type) && LowestOf(type) < 0; }
+
+U32 GatherBits(const Memory& tensor, DataType type, U32 positions) {
+  const int per_word = ElementsPerWord(type);
+  const int bits = BitsOf(type);
+  if (per_word == 1) return tensor.Gather(positions);
+  const U32 at_top = tensor.Gather(positions / per_word) << ((positions & (per_word - 1)) ^ (per_word - 1)) * bits;
+  return IsSigned(type) ? Bitcast<U32>(Bitcast<I32>(at_top) >> (32 - bits)) : at_top >> (32 - bits);
+}
+
+}  // namespace
+
+Positions Positions::Plus(U32 offset, int64_t multiple) const {
+  if (offset.lanes() > 1) return {Each() + offset};
+  return {first + offset, run, static_cast<int>(std::gcd<int64_t>(alignment, multiple))};
+}
+
+U32 LoadWords(const Memory& tensor, int per_word, const Positions& at) {
+  const int count = at.run / per_word;
+  if (at.alignment % at.run == 0) return tensor.Load(at.first / at.run, count);
+  const U32 low = tensor.LoadUnaligned(at.first / per_word, count);
+  if (at.alignment % per_word == 0) return low;
+  // Where the run starts a word after all, both loads are the same, so nothing past it is touched.
+  const U32 high = tensor.LoadUnaligned((at.first + (per_word - 1)) / per_word, count);
+  const U32 shift = (at.first & (per_word - 1)) * (32 / per_word);
+  return (low >> shift) | (high << ((32 - shift) & 31));
+}
+
+U32 LoadBits(const Memory& tensor, DataType type, const Positions& at) {
+  const int per_word = ElementsPerWord(type);
+  if (at.run == 1 || at.run < per_word) return GatherBits(tensor, type, at.Each());
+  const U32 words = LoadWords(tensor, per_word, at);
+  return IsSigned(type) ? Bitcast<U32>(UnpackSigned(words, BitsOf(type))) : UnpackUnsigned(words, BitsOf(type));
+}
+
+Strides Strides::Dense(const Shape& shape) { return Broadcast(shape, shape); }
+
+Strides Strides::Broadcast(const Shape& input, const Shape& output) {
+  Strides strides = {{output.dims().begin(), output.dims().end()}, std::vector<int64_t>(output.rank())};
+  int64_t step = 1;
+  for (int from = input.rank() - 1, to = output.rank() - 1; from >= 0; --from, --to) {
+    if (input[from] == output[to]) strides.steps[to] = step;
+    step *= input[from];
+  }
+  return strides;
+}
+
+Strides Strides::Merged() const {
+  Strides merged = {.offset = offset};
+  for (size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] == 1) continue;
+    if (!merged.dims.empty() && merged.steps.back() == steps[axis] * dims[axis]) {
+      merged.dims.back() *= dims[axis];
+      merged.steps.back() = steps[axis];
+    } else {
+      merged.dims.push_back(dims[axis]);
+      merged.steps.push_back(steps[axis]);
+    }
+  }
+  return merged;
+}
+
+bool Strides::IsIdentity() const {
+  const Strides merged = Merged();
+  return offset == 0 && (merged.dims.empty() || (merged.dims.size() == 1 && merged.steps[0] == 1));
+}
+
+int64_t Strides::RowWidth() const {
+  const Strides merged = Merged();
+  return merged.dims.size() > 1 ? merged.dims.back() : 0;
+}
+
+U32 Strides::Locate(Kernel& k, const std::string& name, U32 index, int axes) const {
+  U32 position = k.Size(name + "_offset", offset);
+  for (int axis = axes - 1; axis >= 0; --axis) {
+    U32 coordinate = index;
+    if (axis > 0) {
+      const Divisor size(k, absl::StrCat(name, "_size", axis), dims[axis]);
+      index = size.Quotient(coordinate);
+      coordinate = coordinate - index * size.value();
+    }
+    // A step backwards wraps.
+    if (steps[axis] != 0)
+      position = position + coordinate * k.Uniform(absl::StrCat(name, "_step", axis), static_cast<uint32_t>(steps[axis]));
+  }
+  return position;
+}
+
+int64_t Strides::Locate(int64_t position) const {
+  int64_t result = offset;
+  for (int axis = static_cast<int>(dims.size()) - 1; axis >= 0; --axis) {
+    result += position % dims[axis] * steps[axis];
+    position /= dims[axis];
+  }
+  return result;
+}
+
+}  // namespace rung

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <rung/tasks/bound_operation.h>
+
+namespace rung {
+
+struct QuantizeByFactorAttributes {
+  // Positive and finite.
+  float factor = 1;
+  DataType type = DataType::kInt8;
+  // The type holds these.
+  int32_t lowest = -128;
+  int32_t highest = 127;
+};
+
+// A float times the factor, rounded with ties to even and clamped. NaN gives 0.
+BoundOperation QuantizeByFactor(const QuantizeByFactorAttributes& attr);
+
+}  // namespace rung
