@@ -28,11 +28,12 @@ F32 FlushDenormal(F32 x) {
 }
 
 F32 Opaque(F32 x) {
- const Kernel::Scope whole_kernel(x.kernel(), "");
- return x + x.kernel().Uniform("opaque_zero", 0.0f); }
+  const Kernel::Scope whole_kernel(x.kernel(), "");
+  return x + x.kernel().Uniform("opaque_zero", 0.0f);
+}
 
 F32 Canonical(F32 x) {
- const Kernel::Scope whole_kernel(x.kernel(), "");
+  const Kernel::Scope whole_kernel(x.kernel(), "");
   // As a constant it becomes a masked load on x86, which is 30 times slower while its page is untouched.
   const U32 nan = x.kernel().Uniform("canonical_nan", std::bit_cast<uint32_t>(kNan));
   return Bitcast<F32>(Select(

@@ -135,7 +135,7 @@ class Kernel {
   Target target_;
   KernelCode code_;
   absl::Status status_;
- std::string prefix_;
+  std::string prefix_;
 };
 
 // The only mutable thing in a kernel, private to an invocation.

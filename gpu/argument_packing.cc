@@ -13,8 +13,14 @@ struct InputBuffer {
   int binding;
 };
 
-// The step's input buffers, smallest first.
-std::vector<InputBuffer> InputsBySize(const Plan::Step& step) {
+// Whether the host has all of the buffer's contents, so that merging it costs nothing at run time.
+bool IsFilled(const BufferRef& ref, const Plan& plan) {
+  return ref.kind == BufferRef::Kind::kOwned &&
+         4 * std::ssize(plan.buffers[ref.index].contents) == plan.buffers[ref.index].bytes;
+}
+
+// The step's input buffers: those that are filled and then the others, each smallest first.
+std::vector<InputBuffer> InputsByCost(const Plan::Step& step, const Plan& plan) {
   std::vector<InputBuffer> inputs;
   int binding = 0;
   for (int memory = 0; memory < std::ssize(step.code.memories); ++memory) {
@@ -22,7 +28,9 @@ std::vector<InputBuffer> InputsBySize(const Plan::Step& step) {
     if (step.code.memories[memory].is_buffer()) ++binding;
   }
   std::stable_sort(inputs.begin(), inputs.end(), [&](const InputBuffer& a, const InputBuffer& b) {
-    return step.bindings[a.binding].bytes < step.bindings[b.binding].bytes;
+    const BufferRef& first = step.bindings[a.binding];
+    const BufferRef& second = step.bindings[b.binding];
+    return std::pair(!IsFilled(first, plan), first.bytes) < std::pair(!IsFilled(second, plan), second.bytes);
   });
   return inputs;
 }
@@ -31,7 +39,7 @@ std::vector<InputBuffer> InputsBySize(const Plan::Step& step) {
 absl::Status PackArguments(const DeviceInfo& device, Plan::Step& step, Plan& plan) {
   const KernelLimits& limits = device.target.limits;
   const int kept_uniforms = std::min<int>(std::ssize(step.code.uniforms), limits.uniform_bytes / 4);
-  std::vector<InputBuffer> inputs = InputsBySize(step);
+  std::vector<InputBuffer> inputs = InputsByCost(step, plan);
   const int64_t surplus = std::max<int64_t>(std::ssize(step.bindings) + 1 - limits.bindings, 0);
   if (surplus > std::ssize(inputs))
     return OverLimit("kernel ", step.code.name, " has too many outputs for the device");
@@ -50,11 +58,9 @@ absl::Status PackArguments(const DeviceInfo& device, Plan::Step& step, Plan& pla
     bytes = offset + source.bytes;
     contents[first_offset + merged.size()] = offset / 4;
     merged.push_back(input.memory);
-    const Plan::OwnedBuffer* owned =
-        source.kind == BufferRef::Kind::kOwned ? &plan.buffers[source.index] : nullptr;
-    if (owned != nullptr && 4 * std::ssize(owned->contents) == owned->bytes) {
+    if (IsFilled(source, plan)) {
       contents.resize(bytes / 4);
-      std::copy_n(owned->contents.begin() + source.offset / 4, source.bytes / 4,
+      std::copy_n(plan.buffers[source.index].contents.begin() + source.offset / 4, source.bytes / 4,
                   contents.begin() + offset / 4);
     } else {
       const Launch word_by_word = {

@@ -3,6 +3,7 @@
 #include <rung/base/status.h>
 #include <rung/gpu/device_info.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -20,9 +21,21 @@ class Buffer {
 };
 
 struct BufferView {
+  bool Overlaps(const BufferView& other) const {
+    return buffer == other.buffer &&
+           std::max(offset, other.offset) < std::min(offset + bytes, other.offset + other.bytes);
+  }
+
   std::shared_ptr<Buffer> buffer;
   int64_t offset = 0;
   int64_t bytes = 0;
+};
+
+template <typename Byte>
+struct Transfer {
+  Buffer* buffer;
+  int64_t offset;
+  std::span<Byte> bytes;
 };
 
 struct ProgramSource {
@@ -48,6 +61,12 @@ struct Dispatch {
   std::vector<BufferView> bindings;
   std::vector<uint32_t> uniforms;
   uint32_t groups = 0;
+  // What the runtime orders dispatches by: a flag for each binding, and see WorkOf.
+  std::vector<bool> is_written;
+  double work = 0;
+  // Whether it needs a barrier after those before it, or else a new submission, which implies one.
+  bool waits = true;
+  bool starts_submission = false;
 };
 
 // Dispatches that run in order, each seeing what the earlier ones wrote. A run allocates and compiles
@@ -79,6 +98,10 @@ class Device {
                                                            const std::string& serialized) = 0;
 
   virtual absl::StatusOr<std::unique_ptr<Recording>> Record(std::vector<Dispatch> dispatches) = 0;
+
+  // Write, Run and Read in turn. A back end may spare the waits between them.
+  virtual absl::Status Exchange(std::span<const Transfer<const std::byte>> writes, Recording& recording,
+                                std::span<const Transfer<std::byte>> reads);
 };
 
 }  // namespace rung

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <bit>
 #include <cstdlib>
 
 namespace rung {

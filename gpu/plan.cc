@@ -16,7 +16,8 @@ BufferRef Plan::AddConstant(std::vector<uint32_t> words) {
 BufferRef Plan::AddConstant(const HostTensor& tensor) {
   const std::span<const std::byte> bytes = tensor.bytes();
   for (int index = 0; index < std::ssize(buffers); ++index) {
-    if (buffers[index].origin == bytes.data()) return {BufferRef::Kind::kOwned, index, 0, buffers[index].bytes};
+    if (buffers[index].origin == bytes.data())
+      return {BufferRef::Kind::kOwned, index, 0, buffers[index].bytes};
   }
   std::vector<uint32_t> words(tensor.def().device_bytes() / 4);
   std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(words.data()));

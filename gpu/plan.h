@@ -43,8 +43,8 @@ struct Plan {
     int64_t bytes = 0;
     // Its first words, written once. The rest is scratch.
     std::vector<uint32_t> contents;
- // The elements that those were copied from, if any.
- const void* origin = nullptr;
+    // The elements that those were copied from, if any.
+    const void* origin = nullptr;
   };
 
   struct Step {

@@ -1,18 +1,9 @@
 #include <rung/gpu/runtime.h>
 
-#include <rung/gpu/argument_packing.h>
 #include <rung/gpu/probe.h>
 #include <rung/gpu/program_cache.h>
 
 namespace rung {
-namespace {
-
-bool Overlap(const BufferView& a, const BufferView& b) {
-  return a.buffer == b.buffer &&
-         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
-}
-
-}  // namespace
 
 absl::StatusOr<DeviceTensor> DeviceTensor::View(const TensorDef& def, int64_t offset) const {
   const int64_t alignment = device_->info().binding_alignment;
@@ -104,7 +95,7 @@ absl::Status Runtime::CheckTensors(const GPUOperation& operation, const std::vec
   for (size_t i = 0; i < inputs.size(); ++i) RUNG_RETURN_IF_ERROR(CheckTensor(inputs[i], expected[i]));
   for (size_t i = 0; i < outputs.size(); ++i) {
     RUNG_RETURN_IF_ERROR(CheckTensor(outputs[i], operation.outputs[i]));
-    const auto overlaps = [&](const DeviceTensor& other) { return Overlap(other.view_, outputs[i].view_); };
+    const auto overlaps = [&](const DeviceTensor& other) { return other.view_.Overlaps(outputs[i].view_); };
     if (std::any_of(inputs.begin(), inputs.end(), overlaps) ||
         std::any_of(outputs.data(), &outputs[i], overlaps)) {
       return Invalid("output ", i, " overlaps another tensor of the operation");
@@ -113,68 +104,28 @@ absl::Status Runtime::CheckTensors(const GPUOperation& operation, const std::vec
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Dispatch>> Runtime::Bind(const GPUOperation& operation, const Launch& launch,
-                                                    const std::vector<DeviceTensor>& inputs,
-                                                    const std::vector<DeviceTensor>& outputs) {
-  RUNG_ASSIGN_OR_RETURN(const Plan plan, PlanWithinLimits(operation, info_, launch));
-  const std::vector<Operand>& operands = operation.definition.inputs;
-  std::vector<BufferView> operand_views(operands.size());
-  for (size_t i = 0, next = 0; i < operands.size(); ++i) {
-    if (!operands[i].constant) operand_views[i] = inputs[next++].view_;
-  }
-  std::vector<BufferView> owned_views(plan.buffers.size());
-  // Constants and scratch get memory only if some kernel binds them.
-  const auto resolve = [&](const BufferRef& ref) -> absl::StatusOr<BufferView> {
-    if (ref.kind == BufferRef::Kind::kOutput) return outputs[ref.index].view_;
-    BufferView& view = (ref.kind == BufferRef::Kind::kInput ? operand_views : owned_views)[ref.index];
-    if (view.buffer == nullptr && ref.kind == BufferRef::Kind::kInput) {
-      const Operand& operand = operands[ref.index];
-      RUNG_ASSIGN_OR_RETURN(view, AllocateBuffer(operand.device_bytes(), operand.constant->bytes()));
-    } else if (view.buffer == nullptr) {
-      const Plan::OwnedBuffer& owned = plan.buffers[ref.index];
-      RUNG_ASSIGN_OR_RETURN(view, AllocateBuffer(owned.bytes, std::as_bytes(std::span(owned.contents))));
+absl::Status Runtime::Exchange(std::span<const std::span<const std::byte>> sources,
+                               const std::vector<DeviceTensor>& inputs, Recording& recording,
+                               const std::vector<DeviceTensor>& outputs,
+                               std::span<const std::span<std::byte>> targets) {
+  const auto list = [&](const char* what, auto arrays, const std::vector<DeviceTensor>& tensors,
+                        auto& transfers) {
+    if (arrays.size() != tensors.size())
+      return Invalid("there are ", tensors.size(), " ", what, "s; got ", arrays.size());
+    transfers.clear();
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      const DeviceTensor& tensor = tensors[i];
+      RUNG_RETURN_IF_ERROR(CheckTensor(tensor, tensor.def_));
+      if (std::ssize(arrays[i]) != tensor.def_.bytes())
+        return Invalid(what, " ", i, " is ", tensor.def_.ToString(), "; got ", arrays[i].size(), " bytes");
+      if (!arrays[i].empty())
+        transfers.push_back({tensor.view_.buffer.get(), tensor.view_.offset, arrays[i]});
     }
-    return view;
+    return absl::OkStatus();
   };
-
-  std::vector<Dispatch> setup;
-  std::vector<Dispatch> dispatches;
-  for (const Plan::Step& step : plan.steps) {
-    Dispatch dispatch;
-    RUNG_ASSIGN_OR_RETURN(dispatch.program, programs_->Get(step.code, info_.target));
-    for (const BufferRef& ref : step.bindings) {
-      RUNG_ASSIGN_OR_RETURN(const BufferView whole, resolve(ref));
-      // An empty tensor is bound as the one word that it was given, and never read.
-      dispatch.bindings.push_back({whole.buffer, whole.offset + ref.offset, std::max<int64_t>(ref.bytes, 4)});
-    }
-    dispatch.uniforms = step.code.UniformBits();
-    for (int64_t first = 0; first < step.groups; first += info_.max_groups) {
-      dispatch.uniforms[0] = first;
-      dispatch.groups = std::min(step.groups - first, info_.max_groups);
-      (step.runs_once ? setup : dispatches).push_back(dispatch);
-    }
-  }
-  if (!setup.empty()) {
-    // Constants that only these dispatches bind are freed with them.
-    RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording, device_->Record(std::move(setup)));
-    RUNG_RETURN_IF_ERROR(recording->Run());
-  }
-  return dispatches;
-}
-
-absl::StatusOr<std::unique_ptr<Recording>> Runtime::Record(const GPUOperation& operation,
-                                                           const std::vector<DeviceTensor>& inputs,
-                                                           const std::vector<DeviceTensor>& outputs,
-                                                           const std::optional<Launch>& launch) {
-  if (!operation.plan || !operation.launches) return Invalid("the operation is empty");
-  RUNG_RETURN_IF_ERROR(CheckTensors(operation, inputs, outputs));
-  for (Launch attempt = launch ? *launch : LaunchOf(operation);; attempt.group_size /= 2) {
-    absl::StatusOr<std::vector<Dispatch>> dispatches = Bind(operation, attempt, inputs, outputs);
-    // OpenCL tells only after compiling how large a group a kernel's registers allow.
-    if (absl::IsOutOfRange(dispatches.status()) && attempt.group_size > 1) continue;
-    RUNG_RETURN_IF_ERROR(dispatches.status());
-    return device_->Record(*std::move(dispatches));
-  }
+  RUNG_RETURN_IF_ERROR(list("input", sources, inputs, writes_));
+  RUNG_RETURN_IF_ERROR(list("output", targets, outputs, reads_));
+  return device_->Exchange(writes_, recording, reads_);
 }
 
 absl::StatusOr<HostTensor> Runtime::Run(const GPUOperation& operation, const std::vector<HostTensor>& inputs,

@@ -82,11 +82,39 @@ class Runtime {
                                                     const std::vector<DeviceTensor>& outputs,
                                                     const std::optional<Launch>& launch = std::nullopt);
 
+  // Record in two halves, for several operations that run in order. They share their scratch memory.
+  struct Call {
+    const GPUOperation* operation;
+    std::vector<DeviceTensor> inputs;
+    std::vector<DeviceTensor> outputs;
+    std::optional<Launch> launch;
+    // Starts its error, if any.
+    std::string context;
+  };
+  struct Sequence {
+    std::vector<Dispatch> dispatches;
+    // For each call, where its dispatches end.
+    std::vector<size_t> ends;
+    // Of constants and scratch.
+    int64_t own_bytes = 0;
+  };
+  absl::StatusOr<Sequence> Bind(const std::vector<Call>& calls);
+  // Takes any part of a sequence of this runtime.
+  absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::vector<Dispatch> dispatches);
+
+  // Uploads `sources` to `inputs`, runs a recording of this runtime, and downloads `outputs` to `targets`,
+  // with as few waits as the device allows.
+  absl::Status Exchange(std::span<const std::span<const std::byte>> sources,
+                        const std::vector<DeviceTensor>& inputs, Recording& recording,
+                        const std::vector<DeviceTensor>& outputs,
+                        std::span<const std::span<std::byte>> targets);
+
   // Times the operation's launches on these tensors, whose outputs it overwrites, and returns the fastest.
   // From then on Record uses it for operations of that name, types and shapes; with a cache folder, in later
   // processes too.
   absl::StatusOr<Launch> Tune(const GPUOperation& operation, const std::vector<DeviceTensor>& inputs,
                               const std::vector<DeviceTensor>& outputs, const TuneOptions& options = {});
+  std::optional<Launch> TunedLaunchOf(const GPUOperation& operation);
   // The tuned launch if there is one, else the default.
   Launch LaunchOf(const GPUOperation& operation);
 
@@ -95,20 +123,22 @@ class Runtime {
                                  const std::optional<Launch>& launch = std::nullopt);
 
  private:
+  struct Binder;
+
   Runtime(std::unique_ptr<Device> device, const RuntimeOptions& options);
 
   absl::Status CheckTensor(const DeviceTensor& tensor, const TensorDef& expected) const;
   absl::Status CheckTensors(const GPUOperation& operation, const std::vector<DeviceTensor>& inputs,
                             const std::vector<DeviceTensor>& outputs) const;
   absl::StatusOr<BufferView> AllocateBuffer(int64_t bytes, std::span<const std::byte> contents = {});
-  absl::StatusOr<std::vector<Dispatch>> Bind(const GPUOperation& operation, const Launch& launch,
-                                             const std::vector<DeviceTensor>& inputs,
-                                             const std::vector<DeviceTensor>& outputs);
 
   std::shared_ptr<Device> device_;
   DeviceInfo info_;
   std::unique_ptr<ProgramCache> programs_;
   std::map<std::string, Launch> tuned_;
+  // Kept between exchanges for their capacity.
+  std::vector<Transfer<const std::byte>> writes_;
+  std::vector<Transfer<std::byte>> reads_;
 };
 
 }  // namespace rung

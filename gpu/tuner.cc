@@ -23,14 +23,20 @@ std::string KeyOf(const GPUOperation& operation, const Target& target) {
 }  // namespace
 
 Launch Runtime::LaunchOf(const GPUOperation& operation) {
+  const std::optional<Launch> tuned = TunedLaunchOf(operation);
+  return tuned ? *tuned : operation.launches(info_).front();
+}
+
+std::optional<Launch> Runtime::TunedLaunchOf(const GPUOperation& operation) {
   const std::string key = KeyOf(operation, info_.target);
   if (const auto found = tuned_.find(key); found != tuned_.end()) return found->second;
   const std::optional<std::string> stored = programs_->LoadNote(key);
+  if (!stored) return std::nullopt;
   const std::vector<Launch> launches = operation.launches(info_);
   // One that this release no longer offers is stale.
   const auto found = std::find_if(launches.begin(), launches.end(),
-                                  [&](const Launch& l) { return stored && l.ToString() == *stored; });
-  return found != launches.end() ? *found : launches.front();
+                                  [&](const Launch& l) { return l.ToString() == *stored; });
+  return found != launches.end() ? std::optional(*found) : std::nullopt;
 }
 
 absl::StatusOr<Launch> Runtime::Tune(const GPUOperation& operation, const std::vector<DeviceTensor>& inputs,

@@ -53,7 +53,7 @@ class Executable {
 
   // Resizes if need be, uploads, replays and downloads.
   absl::StatusOr<std::vector<HostTensor>> Run(const std::vector<HostTensor>& inputs);
-  // The same at the present size, between dense arrays of the caller's, with no allocation and one wait.
+  // The same at the present size, between dense arrays of the caller's, with no allocation.
   absl::Status Run(std::span<const std::span<const std::byte>> inputs,
                    std::span<const std::span<std::byte>> outputs);
 

@@ -37,6 +37,11 @@ struct Layer {
   std::function<absl::StatusOr<BoundOperation>(const std::vector<HostTensor>& settings)> bind;
 };
 
+// How errors name a layer.
+inline std::string DescribeLayer(const std::string& name, const std::string& kind) {
+  return absl::StrCat("layer '", name, "' (", kind, ")");
+}
+
 // Layers in an order in which they can run. NetworkBuilder adds to it. Layers never change or move, and a
 // copy of the network shares them.
 class Network {

@@ -32,6 +32,7 @@ class Source {
  private:
   friend class NetworkBuilder;
   explicit Source(absl::Status error) : held_(std::move(error)) {}
+  bool is_number() const { return std::holds_alternative<double>(held_); }
 
   std::variant<const Tensor*, HostTensor, double, std::vector<int64_t>, absl::Status> held_;
 };
@@ -41,6 +42,7 @@ class Source {
 class PerAxis : public Source {
  public:
   PerAxis(std::initializer_list<int64_t> numbers) : Source(std::vector(numbers)) {}
+
   PerAxis(std::vector<int64_t> numbers) : Source(std::move(numbers)) {}
   PerAxis(const Tensor* tensor) : Source(tensor) {}
   PerAxis(const Layer* layer) : Source(layer) {}
@@ -107,6 +109,7 @@ class NetworkBuilder {
   LayerOr Sqrt(const Source& x) const;
   LayerOr Cast(const Source& x, DataType type) const;
 
+  LayerOr Identity(const Source& x) const;
   // A 0 copies the dimension at its place, and one -1 takes what is left.
   LayerOr Reshape(const Source& x, const PerAxis& dims) const;
   // Axis i of the result is axis order[i] of x.
@@ -152,6 +155,7 @@ class NetworkBuilder {
   LayerOr UniqueParentOf(const Layer* layer, std::optional<int> input = {}) const;
 
  private:
+  std::string NextName(const std::string& kind) const;
   absl::Status Refuse(const std::string& kind, const absl::Status& cause) const;
   absl::StatusOr<const Tensor*> Resolve(const std::string& kind, const Source& source,
                                         DataType number_type = DataType::kFloat32) const;

@@ -19,9 +19,8 @@ struct LayerComparison {
   Comparison comparison;
 };
 
-// Runs the network on the device, and holds each step's results against the reference of its layers on the
-// device's own inputs to that step, so that a fault does not spread. Gives the layers in order; one whose
-// result is never stored is checked through those that it is fused with, and on its own if they differ.
+// Runs each layer alone on the device, and holds it against its reference on the device's own inputs to it,
+// so that a fault does not spread. After the layers come the fused steps, each held against its layers alone.
 absl::StatusOr<std::vector<LayerComparison>> CheckLayers(Runtime& runtime, const Network& network,
                                                          const std::vector<HostTensor>& inputs);
 

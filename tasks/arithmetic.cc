@@ -105,11 +105,13 @@ void BinaryReference(BinaryKind kind, const std::vector<HostTensor>& inputs, Hos
     if (IsFloat(inputs[0].type())) {
       const float a = reference::Read(inputs[0], left.Locate(i));
       const float b = reference::Read(inputs[1], right.Locate(i));
-      IsComparison(kind) ? output.SetInt(i, compare(a, b)) : reference::Write(output, i, ReferenceOfFloats(kind, a, b));
+      IsComparison(kind) ? output.SetInt(i, compare(a, b))
+                         : reference::Write(output, i, ReferenceOfFloats(kind, a, b));
     } else {
       const int32_t a = inputs[0].GetInt(left.Locate(i));
       const int32_t b = inputs[1].GetInt(right.Locate(i));
-      output.SetInt(i, IsComparison(kind) ? compare(a, b) : static_cast<int32_t>(ReferenceOfIntegers(kind, a, b)));
+      output.SetInt(
+          i, IsComparison(kind) ? compare(a, b) : static_cast<int32_t>(ReferenceOfIntegers(kind, a, b)));
     }
   }
 }
@@ -136,7 +138,8 @@ Number UnaryReference(UnaryKind kind, Number x) {
 }
 
 AnyValue Convert(Site& site, DataType type) {
-  if (!IsFloat(site.TypeOf(0))) return IsFloat(type) ? ToFloat(site.Int(0)).any() : Wrap(site.Bits(0), type).any();
+  if (!IsFloat(site.TypeOf(0)))
+    return IsFloat(type) ? ToFloat(site.Int(0)).any() : Wrap(site.Bits(0), type).any();
   const F32 x = site.Float(0);
   if (IsFloat(type)) return x.any();
   // The greatest int32 is no float, so the last step up to it is taken apart.
@@ -158,7 +161,8 @@ absl::StatusOr<PartialShape> BroadcastShape(const Shapes& inputs) {
       int64_t& common = dims[rank - input.rank() + axis];
       if (common == 1 || (common < 0 && own != 1)) common = own;
       if (own >= 0 && own != 1 && own != common)
-        return Invalid("the shapes ", inputs[0].ToString(), " and ", inputs[1].ToString(), " do not broadcast");
+        return Invalid("the shapes ", inputs[0].ToString(), " and ", inputs[1].ToString(),
+                       " do not broadcast");
     }
   }
   return PartialShape(dims);
@@ -167,8 +171,10 @@ absl::StatusOr<PartialShape> BroadcastShape(const Shapes& inputs) {
 Formula BroadcastingFormula(std::string name, const OperationDef& definition, const Shape& output,
                             std::function<AnyValue(Site&, U32 a, U32 b)> combine) {
   Formula formula = {.name = std::move(name)};
-  const Reading a = formula.ReadInput(definition.inputs[0], Strides::Broadcast(definition.inputs[0].shape, output));
-  const Reading b = formula.ReadInput(definition.inputs[1], Strides::Broadcast(definition.inputs[1].shape, output));
+  const Reading a =
+      formula.ReadInput(definition.inputs[0], Strides::Broadcast(definition.inputs[0].shape, output));
+  const Reading b =
+      formula.ReadInput(definition.inputs[1], Strides::Broadcast(definition.inputs[1].shape, output));
   formula.body = [a, b, combine = std::move(combine)](Site& site) {
     const U32 first = a(site);
     return combine(site, first, b(site));
@@ -177,10 +183,15 @@ Formula BroadcastingFormula(std::string name, const OperationDef& definition, co
 }
 
 BoundOperation Binary(BinaryKind kind) {
-  const auto create = [kind](const OperationDef& definition, const Shape& shape) -> absl::StatusOr<GPUOperation> {
-    static constexpr const char* kNames[] = {"add", "sub", "mul", "div", "min", "max", "greater", "equal", "floor_div", "abs_ceil_div"};
-    const Accepts types = kind == BinaryKind::kDiv ? Accepts::kFloat : kind == BinaryKind::kAbsCeilDiv ? Accepts::kInt32 : Accepts::kAnything;
-    RUNG_RETURN_IF_ERROR(CheckInputs(definition, {{"the first operand", types}, {"the second operand", types}}));
+  const auto create = [kind](const OperationDef& definition,
+                             const Shape& shape) -> absl::StatusOr<GPUOperation> {
+    static constexpr const char* kNames[] = {"add", "sub",     "mul",   "div",       "min",
+                                             "max", "greater", "equal", "floor_div", "abs_ceil_div"};
+    const Accepts types = kind == BinaryKind::kDiv          ? Accepts::kFloat
+                          : kind == BinaryKind::kAbsCeilDiv ? Accepts::kInt32
+                                                            : Accepts::kAnything;
+    RUNG_RETURN_IF_ERROR(
+        CheckInputs(definition, {{"the first operand", types}, {"the second operand", types}}));
     RUNG_RETURN_IF_ERROR(CheckOneType(definition));
     const DataType type = definition.inputs[0].type;
     const auto combine = [=](Site&, U32 a, U32 b) {
@@ -196,14 +207,17 @@ BoundOperation Binary(BinaryKind kind) {
 BoundOperation Unary(UnaryKind kind) {
   const auto create = [kind](const OperationDef& definition, const Shape&) -> absl::StatusOr<GPUOperation> {
     static constexpr const char* kNames[] = {"abs", "neg", "sign", "sqrt"};
-    RUNG_RETURN_IF_ERROR(CheckInputs(definition, {{"the operand", kind == UnaryKind::kSqrt ? Accepts::kFloat : Accepts::kAnything}}));
-    return FromFormula(definition, definition.inputs[0],
-                       {kNames[static_cast<int>(kind)], {Access::kInPlace}, std::bind_front(ApplyUnary, kind)});
+    RUNG_RETURN_IF_ERROR(CheckInputs(
+        definition, {{"the operand", kind == UnaryKind::kSqrt ? Accepts::kFloat : Accepts::kAnything}}));
+    return FromFormula(
+        definition, definition.inputs[0],
+        {kNames[static_cast<int>(kind)], {Access::kInPlace}, std::bind_front(ApplyUnary, kind)});
   };
   const auto reference = [kind](const std::vector<HostTensor>& inputs, HostTensor& output) {
     for (int64_t i = 0, count = output.size(); i < count; ++i) {
-      IsFloat(output.type()) ? reference::Write(output, i, UnaryReference(kind, reference::Read(inputs[0], i)))
-                             : output.SetInt(i, static_cast<int32_t>(UnaryReference<int64_t>(kind, inputs[0].GetInt(i))));
+      IsFloat(output.type())
+          ? reference::Write(output, i, UnaryReference(kind, reference::Read(inputs[0], i)))
+          : output.SetInt(i, static_cast<int32_t>(UnaryReference<int64_t>(kind, inputs[0].GetInt(i))));
     }
   };
   return Bind(1, {SameShape, create, reference});
@@ -211,7 +225,8 @@ BoundOperation Unary(UnaryKind kind) {
 
 BoundOperation Cast(DataType type) {
   const auto create = [type](const OperationDef& definition, const Shape& shape) {
-    return FromFormula(definition, {type, shape}, {"cast", {Access::kInPlace}, [type](Site& site) { return Convert(site, type); }});
+    return FromFormula(definition, {type, shape},
+                       {"cast", {Access::kInPlace}, [type](Site& site) { return Convert(site, type); }});
   };
   const auto reference = [type](const std::vector<HostTensor>& inputs, HostTensor& output) {
     const bool from_float = IsFloat(inputs[0].type());
@@ -220,7 +235,8 @@ BoundOperation Cast(DataType type) {
       if (IsFloat(type)) {
         reference::Write(output, i, static_cast<float>(x));
       } else if (!std::isnan(x)) {
-        output.SetInt(i, static_cast<int32_t>(from_float ? std::clamp<double>(x, LowestOf(type), HighestOf(type)) : x));
+        output.SetInt(
+            i, static_cast<int32_t>(from_float ? std::clamp<double>(x, LowestOf(type), HighestOf(type)) : x));
       }
     }
   };

@@ -19,7 +19,8 @@ BoundOperation Bind(int input_count, LayerTask task) {
     for (const Operand& input : definition.inputs) RUNG_RETURN_IF_ERROR(CheckElementCount(input));
     return parts->create(definition, output);
   };
-  const auto reference = [parts, create](const std::vector<HostTensor>& inputs) -> absl::StatusOr<HostTensor> {
+  const auto reference = [parts,
+                          create](const std::vector<HostTensor>& inputs) -> absl::StatusOr<HostTensor> {
     RUNG_ASSIGN_OR_RETURN(const GPUOperation operation, create(DefinitionOf(inputs, 0)));
     RUNG_ASSIGN_OR_RETURN(HostTensor output, HostTensor::Zeros(operation.outputs[0]));
     if (output.size() > 0) parts->reference(inputs, output);

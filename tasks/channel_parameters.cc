@@ -39,7 +39,8 @@ bool IsKnownToHost(const OperationDef& definition, const ChannelParameters& para
          std::all_of(parameters.sources.begin(), parameters.sources.end(), is_constant);
 }
 
-std::vector<HostTensor> ParameterColumns(const OperationDef& definition, const ChannelParameters& parameters) {
+std::vector<HostTensor> ParameterColumns(const OperationDef& definition,
+                                         const ChannelParameters& parameters) {
   const int64_t channels = definition.inputs[0].shape.SplitAt(parameters.axis).channels;
   std::vector<HostTensor> columns;
   for (size_t i = 0; i < parameters.names.size(); ++i)

@@ -37,7 +37,8 @@ absl::StatusOr<PartialShape> ConcatShape(int axis, const Shapes& inputs) {
     const int64_t own = input.rank() == rank ? std::exchange(dims[axis], 0) : 0;
     others = others->Merge(PartialShape(dims));
     if (!others)
-      return Invalid("cannot concatenate ", inputs[0].ToString(), " and ", input.ToString(), " along axis ", axis);
+      return Invalid("cannot concatenate ", inputs[0].ToString(), " and ", input.ToString(), " along axis ",
+                     axis);
     length = own < 0 || length < 0 ? PartialShape::kUnknown : std::min(length + own, Shape::kMaxElements + 1);
   }
   Dims dims = others->dims();
@@ -83,7 +84,8 @@ void ConcatReference(int axis, const std::vector<HostTensor>& inputs, HostTensor
   for (int64_t row = 0, next = 0; row < rows; ++row) {
     for (const HostTensor& input : inputs) {
       const int64_t width = input.size() / rows;
-      for (int64_t column = 0; column < width; ++column) output.SetBits(next++, input.GetBits(row * width + column));
+      for (int64_t column = 0; column < width; ++column)
+        output.SetBits(next++, input.GetBits(row * width + column));
     }
   }
 }
@@ -91,7 +93,8 @@ void ConcatReference(int axis, const std::vector<HostTensor>& inputs, HostTensor
 }  // namespace
 
 BoundOperation Concat(int axis) {
-  return Bind(-1, {std::bind_front(ConcatShape, axis), std::bind_front(CreateConcat, axis), std::bind_front(ConcatReference, axis)});
+  return Bind(-1, {std::bind_front(ConcatShape, axis), std::bind_front(CreateConcat, axis),
+                   std::bind_front(ConcatReference, axis)});
 }
 
 }  // namespace rung

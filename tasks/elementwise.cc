@@ -208,10 +208,10 @@ absl::Status PlanElementwise(const OperationDef& definition, const ElementFuncti
     const bool is_whole = ends_apart && count >= granule;
     if (is_whole) count = RoundDown(count, granule);
     ElementwiseKernel kernel(function, input.type, table, device, launch, start, count);
-    RUNG_RETURN_IF_ERROR(kernel.AddTo(
-        plan,
-        {BufferRef::Input(0, input).Elements(start, count, input.type), BufferRef::Output(0, output).Elements(start, count, output.type)},
-        walk, is_whole));
+    RUNG_RETURN_IF_ERROR(kernel.AddTo(plan,
+                                      {BufferRef::Input(0, input).Elements(start, count, input.type),
+                                       BufferRef::Output(0, output).Elements(start, count, output.type)},
+                                      walk, is_whole));
   }
   return absl::OkStatus();
 }
@@ -238,7 +238,8 @@ Formula FormulaOf(const OperationDef& definition, const ElementFunction& functio
 
 AnyValue ElementFunction::operator()(Kernel& k, DataType input_type, const AnyValue& x,
                                      const KernelWords& values) const {
-  return Settled(body(k, input_type == DataType::kFloat32 ? FlushDenormal(F32(x)).any() : x, values), output_type);
+  return Settled(body(k, input_type == DataType::kFloat32 ? FlushDenormal(F32(x)).any() : x, values),
+                 output_type);
 }
 
 absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, ElementFunction function) {
@@ -263,7 +264,8 @@ absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, Element
       .plan = [definition, function = std::move(function)](
                   const DeviceInfo& device, const Launch& launch,
                   Plan& plan) { return PlanElementwise(definition, function, device, launch, plan); },
-      .least_bytes = least_bytes, .fusion = fusion};
+      .least_bytes = least_bytes,
+      .fusion = fusion};
 }
 
 absl::StatusOr<GPUOperation> Elementwise(const OperationDef& definition, std::string name,

@@ -2,7 +2,6 @@
 
 #include <rung/tasks/element_access.h>
 
-
 namespace rung {
 
 class Evaluator::NodeSite final : public Site {
@@ -16,7 +15,7 @@ class Evaluator::NodeSite final : public Site {
   Kernel& kernel() const override { return evaluator_.k_; }
   const Positions& at() const override { return frame_.at; }
   int input_count() const override { return static_cast<int>(operands_.size()); }
- DataType TypeOf(int input) const override {
+  DataType TypeOf(int input) const override {
     return IsTable(input) ? Table(input).type : evaluator_.expression_.DefOf(operands_[input]).type;
   }
   U32 Bits(int input) override { return Read(input, frame_); }
@@ -30,7 +29,8 @@ class Evaluator::NodeSite final : public Site {
   bool IsTable(int input) const { return input >= std::ssize(operands_); }
   const Leaf& Table(int input) const { return tables_[input - operands_.size()]; }
   U32 Read(int input, Frame& frame) {
-    return IsTable(input) ? evaluator_.Load(Table(input), frame.at) : evaluator_.ValueAt(operands_[input], frame);
+    return IsTable(input) ? evaluator_.Load(Table(input), frame.at)
+                          : evaluator_.ValueAt(operands_[input], frame);
   }
 
   Evaluator& evaluator_;
@@ -49,21 +49,24 @@ Evaluator::Evaluator(Kernel& k, const Expression& expression, const Setting& set
     }
     std::vector<Leaf>& tables = tables_.emplace_back();
     for (const HostTensor& table : node.formula.tables)
-      tables.push_back(ConstantLeaf(absl::StrCat("n", tables_.size() - 1, "_table", tables.size()), table, plan, bindings));
+      tables.push_back(ConstantLeaf(absl::StrCat("n", tables_.size() - 1, "_table", tables.size()), table,
+                                    plan, bindings));
   }
   const std::vector<bool> in_place = ReadInPlace(expression);
   for (int i = setting.own_inputs ? 1 : 0; i < std::ssize(inputs_); ++i) {
     const Operand& input = expression.inputs[i];
     const std::string name = absl::StrCat("operand", i);
     if (!is_read[i]) continue;
-    const bool is_windowed = setting.window && in_place[i] && input.device_bytes() > setting.window->max_binding_bytes;
+    const bool is_windowed =
+        setting.window && in_place[i] && input.device_bytes() > setting.window->max_binding_bytes;
     if (input.constant && !is_windowed) {
       inputs_[i] = ConstantLeaf(name, *input.constant, plan, bindings);
       continue;
     }
     inputs_[i] = {name, input.type, k.Input(name), {}, is_windowed, in_place[i] && !setting.own_inputs};
     const BufferRef whole = BufferRef::Input(setting.own_inputs ? *setting.own_inputs + i - 1 : i, input);
-    bindings.push_back(is_windowed ? whole.Elements(setting.window->start, setting.window->count, input.type) : whole);
+    bindings.push_back(is_windowed ? whole.Elements(setting.window->start, setting.window->count, input.type)
+                                   : whole);
   }
 }
 
@@ -83,7 +86,8 @@ Evaluator::Frame Evaluator::NewFrame(const Positions& at) const {
 U32 Evaluator::Load(const Leaf& leaf, const Positions& at) {
   const Kernel::Scope scope(k_, "");
   if (leaf.only_element) return k_.Uniform(leaf.name, *leaf.only_element);
-  const Positions local = leaf.is_windowed ? at.Plus(0 - k_.Size("start", setting_.window->start), kMaxLanes) : at;
+  const Positions local =
+      leaf.is_windowed ? at.Plus(0 - k_.Size("start", setting_.window->start), kMaxLanes) : at;
   if (leaf.is_stream && BitsOf(leaf.type) >= 16 && at.run == kMaxLanes)
     leaf.memory.PrefetchAhead(local.first / at.run, at.run / ElementsPerWord(leaf.type));
   return LoadBits(leaf.memory, leaf.type, local);
@@ -107,7 +111,8 @@ std::vector<U32> Evaluator::Evaluate(const Positions& at, std::optional<U32> giv
   if (given) frame.values[0] = given;
   std::vector<U32> results;
   results.reserve(expression_.outputs.size());
-  for (const int output : expression_.outputs) results.push_back(ValueAt(output, frame).Broadcast(at.lanes()));
+  for (const int output : expression_.outputs)
+    results.push_back(ValueAt(output, frame).Broadcast(at.lanes()));
   return results;
 }
 
@@ -117,7 +122,8 @@ std::vector<bool> ReadInPlace(const Expression& expression) {
     const Expression::Node& node = expression.nodes[index];
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const Access access = node.formula.access[i];
-      if (access != Access::kNever && (access != Access::kInPlace || !in_place[expression.inputs.size() + index]))
+      if (access != Access::kNever &&
+          (access != Access::kInPlace || !in_place[expression.inputs.size() + index]))
         in_place[node.operands[i]] = false;
     }
   }
@@ -132,7 +138,8 @@ void AppendEpilogue(const Expression& epilogue, GPUOperation& operation) {
     operation.definition.inputs.push_back(epilogue.inputs[i]);
     operation.least_bytes += epilogue.inputs[i].bytes();
   }
-  for (const Expression::Node& node : epilogue.nodes) absl::StrAppend(&operation.name, " ", node.formula.name);
+  for (const Expression::Node& node : epilogue.nodes)
+    absl::StrAppend(&operation.name, " ", node.formula.name);
   operation.fusion = nullptr;
 }
 

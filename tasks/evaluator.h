@@ -51,7 +51,8 @@ class Evaluator {
     std::vector<std::optional<U32>> values;
   };
 
-  Leaf ConstantLeaf(const std::string& name, const HostTensor& tensor, Plan& plan, std::vector<BufferRef>& bindings);
+  Leaf ConstantLeaf(const std::string& name, const HostTensor& tensor, Plan& plan,
+                    std::vector<BufferRef>& bindings);
   Frame NewFrame(const Positions& at) const;
   U32 Load(const Leaf& leaf, const Positions& at);
   U32 ValueAt(int value, Frame& frame);

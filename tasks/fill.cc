@@ -32,7 +32,8 @@ U32 FillRow(Site& site, const Shape& shape, U32 row, const Positions& columns) {
 absl::StatusOr<GPUOperation> CreateFill(const OperationDef& definition, const Shape& shape) {
   RUNG_RETURN_IF_ERROR(CheckOneType(definition));
   const DataType type = definition.inputs[0].type;
-  if (!IsFloat(type) && type != DataType::kInt32) return Invalid("the value is ", NameOf(type), "; it must be a float or int32");
+  if (!IsFloat(type) && type != DataType::kInt32)
+    return Invalid("the value is ", NameOf(type), "; it must be a float or int32");
   const int64_t width = shape.rank() > 1 ? shape.dims().back() : 0;
   const auto body = [=](Site& site) {
     const auto fill = [&](U32 row, const Positions& columns) { return FillRow(site, shape, row, columns); };
@@ -40,7 +41,11 @@ absl::StatusOr<GPUOperation> CreateFill(const OperationDef& definition, const Sh
     return IsFloat(type) ? Bitcast<F32>(sum).any() : sum.any();
   };
   return FromFormula(definition, {type, shape},
-                     {.name = "fill", .access = {Access::kRepeatedly, Access::kRepeatedly}, .body = body, .row_width = width, .is_view = true});
+                     {.name = "fill",
+                      .access = {Access::kRepeatedly, Access::kRepeatedly},
+                      .body = body,
+                      .row_width = width,
+                      .is_view = true});
 }
 
 void FillReference(const std::vector<HostTensor>& inputs, HostTensor& output) {
@@ -51,7 +56,8 @@ void FillReference(const std::vector<HostTensor>& inputs, HostTensor& output) {
     uint32_t integer = inputs[0].GetBits(0);
     for (size_t axis = 0; axis < dense.dims.size(); ++axis) {
       const int64_t coordinate = i / dense.steps[axis] % dense.dims[axis];
-      if (is_float) real = FlushDenormal(real + static_cast<float>(coordinate) * reference::Read(inputs[1], axis));
+      if (is_float)
+        real = FlushDenormal(real + static_cast<float>(coordinate) * reference::Read(inputs[1], axis));
       integer += coordinate * inputs[1].GetBits(axis);
     }
     is_float ? reference::Write(output, i, real) : output.SetBits(i, integer);
@@ -66,7 +72,8 @@ BoundOperation Fill(const std::vector<int64_t>& dims) {
     if (!inputs[0].Merge(PartialShape(std::vector<int64_t>(inputs[0].rank(), 1))))
       return Invalid("the value has shape ", inputs[0].ToString(), "; it must be one element");
     if (!inputs[1].Merge(PartialShape({std::ssize(dims)})))
-      return Invalid("the steps have shape ", inputs[1].ToString(), "; there must be one for each of ", dims.size(), " axes");
+      return Invalid("the steps have shape ", inputs[1].ToString(), "; there must be one for each of ",
+                     dims.size(), " axes");
     return output;
   };
   return Bind(2, {shape, CreateFill, FillReference});

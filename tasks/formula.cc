@@ -26,7 +26,9 @@ Reading Formula::ReadInput(const Operand& input, const Strides& strides) {
   }
   int64_t reads = 1;
   for (const int64_t dim : merged.dims) reads *= dim;
-  access.push_back(merged.IsIdentity() ? Access::kInPlace : reads > input.shape.elements() ? Access::kRepeatedly : Access::kOnce);
+  access.push_back(merged.IsIdentity()              ? Access::kInPlace
+                   : reads > input.shape.elements() ? Access::kRepeatedly
+                                                    : Access::kOnce);
   row_width = std::gcd(row_width, width);
   return [index, merged](Site& site) { return site.Bits(index, merged); };
 }

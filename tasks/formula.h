@@ -26,7 +26,8 @@ class Site {
   virtual DataType TypeOf(int input) const = 0;
 
   // An input's elements as they are stored, one to a lane, integers extended to 32 bits. Positions must lie
-  // within the input. Without any, they are at() itself, and the call stands outside any loop, condition or ByRows.
+  // within the input. Without any, they are at() itself, and the call stands outside any loop, condition or
+  // ByRows.
   virtual U32 Bits(int input) = 0;
   virtual U32 Bits(int input, const Positions& positions) = 0;
   // At the elements that `strides` maps at() to.
@@ -54,8 +55,6 @@ class Site {
  protected:
   // Whether a branch is cheap, as on a CPU, so that it pays to test for adjacent columns at run time.
   virtual bool branches() const = 0;
-
- 
 };
 
 // How a formula reads an input. It decides what is worth fusing.
@@ -75,7 +74,6 @@ struct Formula {
   // These declare that it reads its next input, or a new table, through strides, and return what does so.
   Reading ReadInput(const Operand& input, const Strides& strides);
   Reading ReadTable(HostTensor table, const Strides& strides);
-
 
   // Names the kernel.
   std::string name;

@@ -25,7 +25,8 @@ std::string KernelName(const Expression& expression) {
 // The fewest elements that fill whole words of every output.
 int ElementsPerUnit(const Expression& expression) {
   int unit = 1;
-  for (const int output : expression.outputs) unit = std::max(unit, ElementsPerWord(expression.DefOf(output).type));
+  for (const int output : expression.outputs)
+    unit = std::max(unit, ElementsPerWord(expression.DefOf(output).type));
   return unit;
 }
 
@@ -46,8 +47,8 @@ int ChooseLanes(const Expression& expression, const Launch& launch) {
   return launch.cooperative ? std::max(std::min(widest, 4), unit) : widest;
 }
 
-absl::Status AddKernel(const Expression& expression, const Evaluator::Window& window, const DeviceInfo& device,
-                       const Launch& launch, Plan& plan) {
+absl::Status AddKernel(const Expression& expression, const Evaluator::Window& window,
+                       const DeviceInfo& device, const Launch& launch, Plan& plan) {
   Kernel k(KernelName(expression), device.target, launch.group_size);
   std::vector<BufferRef> bindings;
   Evaluator evaluator(k, expression, {.branches = !launch.cooperative, .window = window}, plan, bindings);
@@ -61,9 +62,11 @@ absl::Status AddKernel(const Expression& expression, const Evaluator::Window& wi
 
   const int lanes = ChooseLanes(expression, launch);
   const int unit = ElementsPerUnit(expression);
-  const int64_t vectors = window.count % lanes != 0 && window.count <= kFewElements ? 0 : window.count / lanes;
+  const int64_t vectors =
+      window.count % lanes != 0 && window.count <= kFewElements ? 0 : window.count / lanes;
   // A CPU's invocation takes a stretch that is long, but leaves each core several.
-  const int64_t repeats = launch.cooperative ? launch.repeats : std::clamp<int64_t>(vectors / 16, 1, 64 * launch.repeats);
+  const int64_t repeats =
+      launch.cooperative ? launch.repeats : std::clamp<int64_t>(vectors / 16, 1, 64 * launch.repeats);
   const int64_t units = CeilDiv(window.count - vectors * lanes, unit);
   const int64_t invocations =
       RoundUp(std::max(CeilDiv(vectors, repeats), launch.cooperative ? units : 1), launch.group_size);
@@ -71,7 +74,8 @@ absl::Status AddKernel(const Expression& expression, const Evaluator::Window& wi
 
   const auto map_vector = [&](U32 vector) {
     const std::vector<U32> results = evaluator.Evaluate({start + vector * lanes, lanes, lanes});
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i].first.Store(vector, Pack(results[i], BitsOf(outputs[i].second)));
+    for (size_t i = 0; i < outputs.size(); ++i)
+      outputs[i].first.Store(vector, Pack(results[i], BitsOf(outputs[i].second)));
   };
   if (vectors > 0 && launch.cooperative && repeats == 1) {
     k.If(k.GlobalIndex() < k.Size("vectors", vectors), [&] { map_vector(k.GlobalIndex()); });
@@ -91,12 +95,14 @@ absl::Status AddKernel(const Expression& expression, const Evaluator::Window& wi
       const int per_word = ElementsPerWord(outputs[i].second);
       const U32 words = Pack(Select(positions < count, results[i], 0), BitsOf(outputs[i].second));
       for (int word = 0; word < words.lanes(); ++word)
-        k.If(first + word * per_word < count, [&] { outputs[i].first.Store(first / per_word + word, words[word]); });
+        k.If(first + word * per_word < count,
+             [&] { outputs[i].first.Store(first / per_word + word, words[word]); });
     }
   };
   if (units > 0) {
-    k.For(k.Size("rest", vectors * lanes) + Min(k.GlobalIndex(), kFewElements) * unit, k.Size("elements", window.count),
-          k.Size("rest_step", std::min(invocations, kFewElements) * unit), map_unit);
+    k.For(k.Size("rest", vectors * lanes) + Min(k.GlobalIndex(), kFewElements) * unit,
+          k.Size("elements", window.count), k.Size("rest_step", std::min(invocations, kFewElements) * unit),
+          map_unit);
   }
   return plan.AddStep(k, std::move(bindings), invocations);
 }
@@ -106,7 +112,8 @@ absl::Status PlanFused(const Expression& expression, int element_bits, const Dev
   const int64_t elements = expression.DefOf(expression.outputs[0]).shape.elements();
   const int64_t window = WindowElements(device, element_bits);
   for (int64_t start = 0; start < elements; start += window) {
-    RUNG_RETURN_IF_ERROR(AddKernel(expression, {start, std::min(window, elements - start), device.max_binding_bytes},
+    RUNG_RETURN_IF_ERROR(AddKernel(expression,
+                                   {start, std::min(window, elements - start), device.max_binding_bytes},
                                    device, launch, plan));
   }
   return absl::OkStatus();
@@ -123,7 +130,8 @@ std::vector<Launch> FusedLaunches(const DeviceInfo& device, int element_bits) {
 
 GPUOperation Fused(Expression expression) {
   GPUOperation operation = {.name = "fused", .definition = {expression.inputs}};
-  for (const Expression::Node& node : expression.nodes) absl::StrAppend(&operation.name, " ", node.formula.name);
+  for (const Expression::Node& node : expression.nodes)
+    absl::StrAppend(&operation.name, " ", node.formula.name);
   int element_bits = 8;
   const int64_t elements = expression.DefOf(expression.outputs[0]).shape.elements();
   for (const int output : expression.outputs) {
@@ -138,7 +146,9 @@ GPUOperation Fused(Expression expression) {
     operation.least_bytes += CeilDiv(needed * BitsOf(input.type), 8);
     if (input.shape.elements() >= elements) element_bits = std::max(element_bits, BitsOf(input.type));
   }
-  operation.launches = [element_bits](const DeviceInfo& device) { return FusedLaunches(device, element_bits); };
+  operation.launches = [element_bits](const DeviceInfo& device) {
+    return FusedLaunches(device, element_bits);
+  };
   operation.plan = [element_bits, shared = std::make_shared<const Expression>(std::move(expression))](
                        const DeviceInfo& device, const Launch& launch, Plan& plan) {
     return PlanFused(*shared, element_bits, device, launch, plan);
@@ -146,7 +156,8 @@ GPUOperation Fused(Expression expression) {
   return operation;
 }
 
-absl::StatusOr<GPUOperation> FromFormula(const OperationDef& definition, const TensorDef& output, Formula formula) {
+absl::StatusOr<GPUOperation> FromFormula(const OperationDef& definition, const TensorDef& output,
+                                         Formula formula) {
   RUNG_RETURN_IF_ERROR(CheckElementCount(output));
   const int count = static_cast<int>(definition.inputs.size());
   if (std::ssize(formula.access) != count)
@@ -154,7 +165,8 @@ absl::StatusOr<GPUOperation> FromFormula(const OperationDef& definition, const T
   std::vector<int> operands(count);
   std::iota(operands.begin(), operands.end(), 0);
   GPUOperation operation = Fused({definition.inputs, {{formula, std::move(operands), output}}, {count}});
-  operation.fusion = std::make_shared<const Fusion>(Fusion{[formula = std::move(formula)] { return formula; }});
+  operation.fusion =
+      std::make_shared<const Fusion>(Fusion{[formula = std::move(formula)] { return formula; }});
   return operation;
 }
 

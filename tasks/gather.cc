@@ -28,7 +28,8 @@ absl::StatusOr<PartialShape> GatherShape(int axis, const Shapes& inputs) {
   Dims dims(data.begin(), data.begin() + axis);
   dims.insert(dims.end(), indices.begin(), indices.end() - 1);
   dims.insert(dims.end(), data.begin() + axis + indices.back(), data.end());
-  if (dims.size() > Shape::kMaxRank) return Invalid("the result's rank is over the limit of ", Shape::kMaxRank);
+  if (dims.size() > Shape::kMaxRank)
+    return Invalid("the result's rank is over the limit of ", Shape::kMaxRank);
   return PartialShape(dims);
 }
 
@@ -46,9 +47,11 @@ U32 SourceRow(Site& site, const GatherSizes& sizes, U32 row) {
 }
 
 absl::StatusOr<GPUOperation> CreateGather(int axis, const OperationDef& definition, const Shape& shape) {
-  RUNG_RETURN_IF_ERROR(CheckInputs(definition, {{"the data", Accepts::kAnything}, {"the indices", Accepts::kInt32}}));
+  RUNG_RETURN_IF_ERROR(
+      CheckInputs(definition, {{"the data", Accepts::kAnything}, {"the indices", Accepts::kInt32}}));
   const Operand& data = definition.inputs[0];
-  if (data.shape.elements() == 0 && shape.elements() > 0) return Invalid("there is nothing to gather in ", data.ToString());
+  if (data.shape.elements() == 0 && shape.elements() > 0)
+    return Invalid("there is nothing to gather in ", data.ToString());
   const GatherSizes sizes(axis, data.shape, definition.inputs[1].shape);
   const auto body = [sizes](Site& site) {
     if (sizes.inner == 1) return site.Bits(0, Positions{SourceRow(site, sizes, site.at().Each())}).any();
@@ -81,7 +84,8 @@ void GatherReference(int axis, const std::vector<HostTensor>& inputs, HostTensor
 }  // namespace
 
 BoundOperation Gather(int axis) {
-  return Bind(2, {std::bind_front(GatherShape, axis), std::bind_front(CreateGather, axis), std::bind_front(GatherReference, axis)});
+  return Bind(2, {std::bind_front(GatherShape, axis), std::bind_front(CreateGather, axis),
+                  std::bind_front(GatherReference, axis)});
 }
 
 }  // namespace rung

@@ -26,7 +26,8 @@ LayerTask View(const char* name, const ShapeFunction& shape, const StridesFuncti
   };
   const auto reference = [=](const std::vector<HostTensor>& inputs, HostTensor& output) {
     const Strides map = strides(inputs[0].shape(), output.shape()).Merged();
-    for (int64_t i = 0, count = output.size(); i < count; ++i) output.SetBits(i, inputs[0].GetBits(map.Locate(i)));
+    for (int64_t i = 0, count = output.size(); i < count; ++i)
+      output.SetBits(i, inputs[0].GetBits(map.Locate(i)));
   };
   return {[=](const Shapes& inputs) { return shape(inputs[0]); }, create, reference};
 }
@@ -39,7 +40,9 @@ absl::StatusOr<int64_t> KnownElements(Dims dims) {
 }
 
 absl::StatusOr<PartialShape> ReshapeShape(const Dims& asked, const PartialShape& input) {
-  const auto refuse = [&](const char* why) { return Invalid("cannot reshape ", input.ToString(), " to ", TextOf(asked), ": ", why); };
+  const auto refuse = [&](const char* why) {
+    return Invalid("cannot reshape ", input.ToString(), " to ", TextOf(asked), ": ", why);
+  };
   if (asked.size() > Shape::kMaxRank) return refuse("the rank is over the limit of 8");
   if (std::count(asked.begin(), asked.end(), -1) > 1) return refuse("only one dimension can be -1");
   // An unknown dimension that is copied stands on both sides, and so counts on neither.
@@ -83,17 +86,20 @@ absl::StatusOr<PartialShape> TransposeShape(const Dims& order, const PartialShap
   return PartialShape(axes);
 }
 
-absl::StatusOr<PartialShape> SliceShape(const Dims& begin, const Dims& size, const Dims& stride, const PartialShape& input) {
+absl::StatusOr<PartialShape> SliceShape(const Dims& begin, const Dims& size, const Dims& stride,
+                                        const PartialShape& input) {
   for (const Dims& list : {begin, size, stride}) {
     if (std::ssize(list) != input.rank())
-      return Invalid("begin, size and stride need a number for each axis of ", input.ToString(), "; got ", TextOf(list));
+      return Invalid("begin, size and stride need a number for each axis of ", input.ToString(), "; got ",
+                     TextOf(list));
     if (std::any_of(list.begin(), list.end(), [](int64_t n) { return n < INT32_MIN || n > INT32_MAX; }))
       return Invalid(TextOf(list), " does not fit int32");
   }
   for (int axis = 0; axis < input.rank(); ++axis) {
     const int64_t last = begin[axis] + (size[axis] - 1) * stride[axis];
     const int64_t limit = input.dims()[axis] < 0 ? INT32_MAX : input.dims()[axis];
-    if (size[axis] < 0 || (size[axis] > 0 && (std::min(begin[axis], last) < 0 || std::max(begin[axis], last) >= limit))) {
+    if (size[axis] < 0 ||
+        (size[axis] > 0 && (std::min(begin[axis], last) < 0 || std::max(begin[axis], last) >= limit))) {
       return Invalid(size[axis], " elements from ", begin[axis], " at a stride of ", stride[axis],
                      " do not lie within axis ", axis, " of ", input.ToString());
     }
@@ -114,35 +120,44 @@ absl::StatusOr<PartialShape> BroadcastToShape(const Dims& dims, const PartialSha
 
 }  // namespace
 
+BoundOperation Identity() {
+  return Bind(1, View(
+                     "copy", [](const PartialShape& input) { return input; }, Strides::Broadcast));
+}
+
 BoundOperation Reshape(const Dims& dims) {
   return Bind(1, View("reshape", std::bind_front(ReshapeShape, dims),
                       [](const Shape&, const Shape& output) { return Strides::Dense(output); }));
 }
 
 BoundOperation Transpose(const Dims& order) {
-  LayerTask task = View("transpose", std::bind_front(TransposeShape, order), [order](const Shape& input, const Shape& output) {
-    const Strides dense = Strides::Dense(input);
-    Strides strides = Strides::Dense(output);
-    for (size_t axis = 0; axis < order.size(); ++axis) strides.steps[axis] = dense.steps[order[axis]];
-    return strides;
-  });
+  LayerTask task = View("transpose", std::bind_front(TransposeShape, order),
+                        [order](const Shape& input, const Shape& output) {
+                          const Strides dense = Strides::Dense(input);
+                          Strides strides = Strides::Dense(output);
+                          for (size_t axis = 0; axis < order.size(); ++axis)
+                            strides.steps[axis] = dense.steps[order[axis]];
+                          return strides;
+                        });
   task.create = [order = std::vector<int>(order.begin(), order.end()), by_indexing = task.create](
                     const OperationDef& definition, const Shape& output) {
-    return IsWorthTiling(definition.inputs[0], order) ? CreateTranspose(definition, order) : by_indexing(definition, output);
+    return IsWorthTiling(definition.inputs[0], order) ? CreateTranspose(definition, order)
+                                                      : by_indexing(definition, output);
   };
   return Bind(1, task);
 }
 
 BoundOperation Slice(const Dims& begin, const Dims& size, const Dims& stride) {
-  return Bind(1, View("slice", std::bind_front(SliceShape, begin, size, stride), [=](const Shape& input, const Shape& output) {
-    if (output.elements() == 0) return Strides::Dense(output);
-    Strides strides = {size, Strides::Dense(input).steps};
-    for (size_t axis = 0; axis < size.size(); ++axis) {
-      strides.offset += begin[axis] * strides.steps[axis];
-      strides.steps[axis] *= stride[axis];
-    }
-    return strides;
-  }));
+  return Bind(1, View("slice", std::bind_front(SliceShape, begin, size, stride),
+                      [=](const Shape& input, const Shape& output) {
+                        if (output.elements() == 0) return Strides::Dense(output);
+                        Strides strides = {size, Strides::Dense(input).steps};
+                        for (size_t axis = 0; axis < size.size(); ++axis) {
+                          strides.offset += begin[axis] * strides.steps[axis];
+                          strides.steps[axis] *= stride[axis];
+                        }
+                        return strides;
+                      }));
 }
 
 BoundOperation BroadcastTo(const Dims& dims) {

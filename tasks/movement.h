@@ -8,14 +8,15 @@ namespace rung {
 
 using Dims = std::vector<int64_t>;
 
+BoundOperation Identity();
 // In `dims`, 0 copies the input's dimension at that place, and one -1 takes what is left.
-BoundOperation Reshape(const Dims&  dims);
+BoundOperation Reshape(const Dims& dims);
 // Axis i of the output is axis order[i] of the input.
-BoundOperation Transpose(const Dims&  order);
+BoundOperation Transpose(const Dims& order);
 // Along each axis, elements begin, begin + stride, ..., `size` in all. A stride may be negative or 0.
 BoundOperation Slice(const Dims& begin, const Dims& size, const Dims& stride);
 // As NumPy's broadcast_to.
-BoundOperation BroadcastTo(const Dims&  dims);
+BoundOperation BroadcastTo(const Dims& dims);
 // Any number of inputs. A negative axis counts from the last.
 BoundOperation Concat(int axis);
 

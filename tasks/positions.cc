@@ -15,7 +15,8 @@ U32 GatherBits(const Memory& tensor, DataType type, U32 positions) {
   const int per_word = ElementsPerWord(type);
   const int bits = BitsOf(type);
   if (per_word == 1) return tensor.Gather(positions);
-  const U32 at_top = tensor.Gather(positions / per_word) << ((positions & (per_word - 1)) ^ (per_word - 1)) * bits;
+  const U32 at_top = tensor.Gather(positions / per_word)
+                     << ((positions & (per_word - 1)) ^ (per_word - 1)) * bits;
   return IsSigned(type) ? Bitcast<U32>(Bitcast<I32>(at_top) >> (32 - bits)) : at_top >> (32 - bits);
 }
 
@@ -41,7 +42,8 @@ U32 LoadBits(const Memory& tensor, DataType type, const Positions& at) {
   const int per_word = ElementsPerWord(type);
   if (at.run == 1 || at.run < per_word) return GatherBits(tensor, type, at.Each());
   const U32 words = LoadWords(tensor, per_word, at);
-  return IsSigned(type) ? Bitcast<U32>(UnpackSigned(words, BitsOf(type))) : UnpackUnsigned(words, BitsOf(type));
+  return IsSigned(type) ? Bitcast<U32>(UnpackSigned(words, BitsOf(type)))
+                        : UnpackUnsigned(words, BitsOf(type));
 }
 
 Strides Strides::Dense(const Shape& shape) { return Broadcast(shape, shape); }
@@ -92,7 +94,8 @@ U32 Strides::Locate(Kernel& k, const std::string& name, U32 index, int axes) con
     }
     // A step backwards wraps.
     if (steps[axis] != 0)
-      position = position + coordinate * k.Uniform(absl::StrCat(name, "_step", axis), static_cast<uint32_t>(steps[axis]));
+      position = position + coordinate * k.Uniform(absl::StrCat(name, "_step", axis),
+                                                   static_cast<uint32_t>(steps[axis]));
   }
   return position;
 }

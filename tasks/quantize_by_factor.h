@@ -16,4 +16,7 @@ struct QuantizeByFactorAttributes {
 // A float times the factor, rounded with ties to even and clamped. NaN gives 0.
 BoundOperation QuantizeByFactor(const QuantizeByFactorAttributes& attr);
 
+// An integer, as a float32, times the factor. `type` is a float type.
+BoundOperation DequantizeByFactor(float factor, DataType type);
+
 }  // namespace rung

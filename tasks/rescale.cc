@@ -16,7 +16,8 @@ std::vector<int32_t> WordsOfFloat64(double factor) {
   int exponent = 0;
   const auto mantissa = static_cast<uint64_t>(std::ldexp(std::frexp(factor, &exponent), 64));
   if (exponent < -31) return {0, 0, 0};
-  return {static_cast<int32_t>(mantissa >> 32), static_cast<int32_t>(mantissa), std::min(exponent, kSaturatedBits + 1)};
+  return {static_cast<int32_t>(mantissa >> 32), static_cast<int32_t>(mantissa),
+          std::min(exponent, kSaturatedBits + 1)};
 }
 
 std::vector<int32_t> WordsOfFixedPoint(double factor) {
@@ -28,10 +29,12 @@ std::vector<int32_t> WordsOfFixedPoint(double factor) {
 I32 MultiplyAsFloat64(I32 x, U32 high, U32 low, I32 exponent) {
   // The size moves up until the top word of its 96-bit product has at least 22 bits of fraction.
   const I32 up = Max(exponent + (30 - kSaturatedBits), 0);
-  const U32 size = Min(Select(x < 0, 0 - Bitcast<U32>(x), Bitcast<U32>(x)), 0x80000000 >> Bitcast<U32>(up)) << Bitcast<U32>(up);
+  const U32 size = Min(Select(x < 0, 0 - Bitcast<U32>(x), Bitcast<U32>(x)), 0x80000000 >> Bitcast<U32>(up))
+                   << Bitcast<U32>(up);
   const U32 middle = size * high + MultiplyHigh(size, low);
   const U32 top = MultiplyHigh(size, high) + Select(middle < size * high, U32(1), U32(0));
-  // Rounding to 53 bits reaches top + 1 if what is missing to it, in units of 2^11, is below top's highest bit.
+  // Rounding to 53 bits reaches top + 1 if what is missing to it, in units of 2^11, is below top's highest
+  // bit.
   const U32 missing = ((middle ^ ~0u) << 21) | (((size * low) ^ ~0u) >> 11);
   const Bool carries = middle >= ~0u << 11 && missing < top && missing < (missing ^ top);
   const U32 halves = (top + Select(carries, U32(1), U32(0))) >> Bitcast<U32>(up - exponent - 1);
@@ -39,26 +42,34 @@ I32 MultiplyAsFloat64(I32 x, U32 high, U32 low, I32 exponent) {
   return Select(x < 0, -rounded, rounded);
 }
 
-absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const OperationDef& definition, const Shape& shape) {
+absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const OperationDef& definition,
+                                           const Shape& shape) {
   RUNG_RETURN_IF_ERROR(CheckInputs(definition, {{"the sums", Accepts::kInt32}}));
-  if (BitsOf(attr.type) != 8) return Invalid("the result is ", NameOf(attr.type), "; it must be int8 or uint8");
+  if (BitsOf(attr.type) != 8)
+    return Invalid("the result is ", NameOf(attr.type), "; it must be int8 or uint8");
   for (const int32_t level : {attr.zero_point, attr.lowest, attr.highest}) {
-    if (level < LowestOf(attr.type) || level > HighestOf(attr.type)) return Invalid(level, " does not fit ", NameOf(attr.type));
+    if (level < LowestOf(attr.type) || level > HighestOf(attr.type))
+      return Invalid(level, " does not fit ", NameOf(attr.type));
   }
   const bool rounds_twice = attr.rounding == RescaleAttributes::Rounding::kTwice;
   std::vector<std::vector<int32_t>> columns(rounds_twice ? 2 : 3);
   for (const double factor : attr.factors) {
-    if (!(factor > 0 && std::isfinite(factor))) return Invalid("a factor is ", factor, "; it must be positive and finite");
+    if (!(factor > 0 && std::isfinite(factor)))
+      return Invalid("a factor is ", factor, "; it must be positive and finite");
     const std::vector<int32_t> words = rounds_twice ? WordsOfFixedPoint(factor) : WordsOfFloat64(factor);
     for (size_t i = 0; i < words.size(); ++i) columns[i].push_back(words[i]);
   }
   Formula formula = {.name = "rescale", .access = {Access::kInPlace}};
   std::vector<Reading> words;
   for (const std::vector<int32_t>& column : columns) {
-    RUNG_ASSIGN_OR_RETURN(const HostTensor table, HostTensor::FromInts(column.size() == 1 ? std::vector<int64_t>() : std::vector{std::ssize(column)}, column));
+    RUNG_ASSIGN_OR_RETURN(
+        const HostTensor table,
+        HostTensor::FromInts(column.size() == 1 ? std::vector<int64_t>() : std::vector{std::ssize(column)},
+                             column));
     words.push_back(formula.ReadTable(table, Strides::Broadcast(table.shape(), shape)));
   }
-  formula.body = [words, rounds_twice, zero_point = attr.zero_point, lowest = attr.lowest, highest = attr.highest](Site& site) {
+  formula.body = [words, rounds_twice, zero_point = attr.zero_point, lowest = attr.lowest,
+                  highest = attr.highest](Site& site) {
     Kernel& k = site.kernel();
     const I32 x = site.Int(0);
     std::vector<U32> factor(words.size());
@@ -67,20 +78,25 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
     const I32 scaled = rounds_twice ? MultiplyRoundingTwice(x, Bitcast<I32>(factor[0]), exponent)
                                     : MultiplyAsFloat64(x, factor[0], factor[1], exponent);
     const I32 capped = Min(scaled, k.Uniform("highest", highest - zero_point));
-    return (Max(capped, k.Uniform("lowest", lowest - zero_point)) + k.Uniform("zero_point", zero_point)).any();
+    return (Max(capped, k.Uniform("lowest", lowest - zero_point)) + k.Uniform("zero_point", zero_point))
+        .any();
   };
   return FromFormula(definition, {attr.type, shape}, std::move(formula));
 }
 
-void RescaleReference(const RescaleAttributes& attr, const std::vector<HostTensor>& inputs, HostTensor& output) {
+void RescaleReference(const RescaleAttributes& attr, const std::vector<HostTensor>& inputs,
+                      HostTensor& output) {
   const int64_t channels = std::ssize(attr.factors);
   for (int64_t channel = 0; channel < channels; ++channel) {
     const double factor = attr.factors[channel];
     const FixedPointMultiplier multiplier = QuantizeMultiplier(factor);
     for (int64_t i = channel, count = output.size(); i < count; i += channels) {
       const int32_t x = inputs[0].GetInt(i);
-      const double scaled = attr.rounding == RescaleAttributes::Rounding::kTwice ? reference::MultiplyRoundingTwice(x, multiplier) : std::round(x * factor);
-      output.SetInt(i, static_cast<int32_t>(std::max<double>(std::min<double>(scaled + attr.zero_point, attr.highest), attr.lowest)));
+      const double scaled = attr.rounding == RescaleAttributes::Rounding::kTwice
+                                ? reference::MultiplyRoundingTwice(x, multiplier)
+                                : std::round(x * factor);
+      output.SetInt(i, static_cast<int32_t>(std::max<double>(
+                           std::min<double>(scaled + attr.zero_point, attr.highest), attr.lowest)));
     }
   }
 }
@@ -90,7 +106,8 @@ void RescaleReference(const RescaleAttributes& attr, const std::vector<HostTenso
 I32 MultiplyRoundingTwice(I32 x, I32 mantissa, I32 exponent) {
   const U32 raised = Bitcast<U32>(x) << Bitcast<U32>(Max(exponent, 0));
   const U32 last_bits = (((raised * Bitcast<U32>(mantissa)) >> 30) + 1) >> 1;
-  const I32 product = Bitcast<I32>((Bitcast<U32>(MultiplyHigh(Bitcast<I32>(raised), mantissa)) << 1) + last_bits);
+  const I32 product =
+      Bitcast<I32>((Bitcast<U32>(MultiplyHigh(Bitcast<I32>(raised), mantissa)) << 1) + last_bits);
   const U32 down = Bitcast<U32>(Max(-exponent, 0));
   const U32 half = (1 << down) >> 1;
   // Rounding the size, which has a bit to spare, takes ties away from zero.
@@ -101,11 +118,13 @@ I32 MultiplyRoundingTwice(I32 x, I32 mantissa, I32 exponent) {
 int32_t reference::MultiplyRoundingTwice(int32_t x, FixedPointMultiplier multiplier) {
   const int64_t raised = static_cast<int32_t>(static_cast<uint32_t>(x) << std::max(multiplier.exponent, 0));
   const int64_t product = (raised * multiplier.mantissa + (1 << 30)) >> 31;
-  return static_cast<int32_t>(std::llround(std::ldexp(static_cast<double>(product), std::min(multiplier.exponent, 0))));
+  return static_cast<int32_t>(
+      std::llround(std::ldexp(static_cast<double>(product), std::min(multiplier.exponent, 0))));
 }
 
 BoundOperation Rescale(const RescaleAttributes& attr) {
-  const auto shape = [count = std::ssize(attr.factors)](const Shapes& inputs) -> absl::StatusOr<PartialShape> {
+  const auto shape = [count =
+                          std::ssize(attr.factors)](const Shapes& inputs) -> absl::StatusOr<PartialShape> {
     if (count == 1 || (inputs[0].rank() > 0 && inputs[0].dims().back() == count)) return inputs[0];
     return Invalid("there are ", count, " factors for the last axis of ", inputs[0].ToString());
   };

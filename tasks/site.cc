@@ -17,7 +17,9 @@ U32 ReadAlong(Site& site, int input, U32 start, int64_t multiple, int64_t step, 
   if (step == 1) return site.Bits(input, columns.Plus(start, multiple));
   // The two common steps are adjacent loads and a shuffle.
   if (step == -1 && run > 1) {
-    return site.Bits(input, Positions{start - columns.first - (run - 1), run}).Broadcast(run).Slice(run - 1, run, -1);
+    return site.Bits(input, Positions{start - columns.first - (run - 1), run})
+        .Broadcast(run)
+        .Slice(run - 1, run, -1);
   }
   if (step == 2 && run >= 4) {
     return Generate(2, [&](int half) {
@@ -25,7 +27,8 @@ U32 ReadAlong(Site& site, int input, U32 start, int64_t multiple, int64_t step, 
       return site.Bits(input, at).Broadcast(run).Slice(half, run / 2, 2);
     });
   }
-  const U32 distance = site.kernel().Uniform(absl::StrCat("input", input, "_step"), static_cast<uint32_t>(step));
+  const U32 distance =
+      site.kernel().Uniform(absl::StrCat("input", input, "_step"), static_cast<uint32_t>(step));
   return site.Bits(input, Positions{start + columns.Each() * distance});
 }
 
@@ -73,7 +76,8 @@ U32 Site::ByRows(const std::string& name, int64_t width, const RowFunction& body
   for (size_t i = 0; i < cuts.size(); ++i)
     is_adjacent = is_adjacent && k.Size(absl::StrCat(name, "_cut", i), cuts[i]) - column - 1 >= all.run - 1;
   const Variable<uint32_t> result = k.Declare(U32(0).Broadcast(all.run));
-  k.If(is_adjacent, [&] { result.Set(split(all)); }, [&] { result.Set(split({all.Each()})); });
+  k.If(
+      is_adjacent, [&] { result.Set(split(all)); }, [&] { result.Set(split({all.Each()})); });
   return result.Get();
 }
 

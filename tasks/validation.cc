@@ -50,7 +50,9 @@ absl::Status CheckInputs(const OperationDef& definition, std::initializer_list<E
 absl::Status CheckOneType(const OperationDef& definition) {
   const DataType first = definition.inputs[0].type;
   for (const Operand& input : definition.inputs) {
-    if (input.type != first) return Invalid("the operands are ", NameOf(first), " and ", NameOf(input.type), "; they must have one type");
+    if (input.type != first)
+      return Invalid("the operands are ", NameOf(first), " and ", NameOf(input.type),
+                     "; they must have one type");
   }
   return absl::OkStatus();
 }

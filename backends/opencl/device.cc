@@ -26,6 +26,12 @@ struct ClBuffer final : Buffer {
 
 cl_mem MemoryOf(Buffer& buffer) { return static_cast<ClBuffer&>(buffer).memory.get(); }
 
+// Waits also after a failure, so that nothing is left running.
+absl::Status Finish(const Api& api, cl_command_queue queue, absl::Status enqueued) {
+  enqueued.Update(Check(api.Finish(queue), "clFinish"));
+  return enqueued;
+}
+
 class ClProgram final : public Program {
  public:
   ClProgram(std::shared_ptr<Context> context, Owned<cl_program> program, const ProgramSource& source)
@@ -100,6 +106,20 @@ class ClRecording final : public Recording {
     return static_cast<double>(end - start) / 1000;
   }
 
+  absl::Status Enqueue(cl_command_queue queue, cl_event* first = nullptr, cl_event* last = nullptr) {
+    const Api& api = context_->api;
+    for (size_t i = 0; i < commands_.size(); ++i) {
+      const Command& command = commands_[i];
+      if (i > 0 && dispatches_[i].starts_submission) RUNG_RETURN_IF_ERROR(Check(api.Flush(queue), "clFlush"));
+      cl_event* event = i == 0 ? first : i + 1 == commands_.size() ? last : nullptr;
+      RUNG_RETURN_IF_ERROR(
+          Check(api.EnqueueNDRangeKernel(queue, command.kernel.get(), 1, nullptr, &command.global_size,
+                                         &command.local_size, 0, nullptr, event),
+                "clEnqueueNDRangeKernel"));
+    }
+    return absl::OkStatus();
+  }
+
  private:
   struct Command {
     Owned<cl_kernel> kernel;
@@ -121,17 +141,7 @@ class ClRecording final : public Recording {
   }
 
   absl::Status Submit(cl_command_queue queue, cl_event* first, cl_event* last) {
-    const Api& api = context_->api;
-    cl_int code = CL_SUCCESS;
-    for (size_t i = 0; i < commands_.size() && code == CL_SUCCESS; ++i) {
-      const Command& command = commands_[i];
-      cl_event* event = i == 0 ? first : i + 1 == commands_.size() ? last : nullptr;
-      code = api.EnqueueNDRangeKernel(queue, command.kernel.get(), 1, nullptr, &command.global_size,
-                                      &command.local_size, 0, nullptr, event);
-    }
-    // Also after a failure, so that nothing is left running.
-    const cl_int finished = api.Finish(queue);
-    return code != CL_SUCCESS ? Check(code, "clEnqueueNDRangeKernel") : Check(finished, "clFinish");
+    return Finish(context_->api, queue, Enqueue(queue, first, last));
   }
 
   std::shared_ptr<Context> context_;
@@ -159,18 +169,22 @@ class ClDevice final : public Device {
   }
 
   absl::Status Write(Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) override {
-    cl_command_queue queue = context_->queue.get();
-    RUNG_RETURN_IF_ERROR(Check(api_.EnqueueWriteBuffer(queue, MemoryOf(buffer), CL_TRUE, offset, bytes.size(),
-                                                       bytes.data(), 0, nullptr, nullptr),
-                               "clEnqueueWriteBuffer"));
-    // A blocking write only promises to have read its source, and the other queue may be next.
-    return Check(api_.Finish(queue), "clFinish");
+    return Finish(api_, context_->queue.get(), EnqueueWrite({&buffer, offset, bytes}));
   }
 
   absl::Status Read(Buffer& buffer, int64_t offset, std::span<std::byte> bytes) override {
-    return Check(api_.EnqueueReadBuffer(context_->queue.get(), MemoryOf(buffer), CL_TRUE, offset,
-                                        bytes.size(), bytes.data(), 0, nullptr, nullptr),
-                 "clEnqueueReadBuffer");
+    return Finish(api_, context_->queue.get(), EnqueueRead({&buffer, offset, bytes}));
+  }
+
+  absl::Status Exchange(std::span<const Transfer<const std::byte>> writes, Recording& recording,
+                        std::span<const Transfer<std::byte>> reads) override {
+    const auto enqueue = [&] {
+      for (const auto& write : writes) RUNG_RETURN_IF_ERROR(EnqueueWrite(write));
+      RUNG_RETURN_IF_ERROR(static_cast<ClRecording&>(recording).Enqueue(context_->queue.get()));
+      for (const auto& read : reads) RUNG_RETURN_IF_ERROR(EnqueueRead(read));
+      return absl::OkStatus();
+    };
+    return Finish(api_, context_->queue.get(), enqueue());
   }
 
   absl::StatusOr<std::shared_ptr<Program>> Compile(const ProgramSource& source,
@@ -207,6 +221,19 @@ class ClDevice final : public Device {
   }
 
  private:
+  absl::Status EnqueueWrite(const Transfer<const std::byte>& write) {
+    return Check(
+        api_.EnqueueWriteBuffer(context_->queue.get(), MemoryOf(*write.buffer), CL_FALSE, write.offset,
+                                write.bytes.size(), write.bytes.data(), 0, nullptr, nullptr),
+        "clEnqueueWriteBuffer");
+  }
+
+  absl::Status EnqueueRead(const Transfer<std::byte>& read) {
+    return Check(api_.EnqueueReadBuffer(context_->queue.get(), MemoryOf(*read.buffer), CL_FALSE, read.offset,
+                                        read.bytes.size(), read.bytes.data(), 0, nullptr, nullptr),
+                 "clEnqueueReadBuffer");
+  }
+
   absl::StatusOr<Owned<cl_program>> CreateProgram(const std::string& text, const std::string& binary) const {
     cl_context context = context_->context.get();
     if (binary.empty()) {

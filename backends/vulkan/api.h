@@ -15,7 +15,7 @@
   X(GetDeviceProcAddr)
 
 #define RUNG_VULKAN_DEVICE_FUNCTIONS(X)                                                                 \
-  X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit)                                                     \
+  X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit) X(QueueWaitIdle)                                                     \
   X(CreateFence) X(DestroyFence) X(WaitForFences) X(ResetFences)                                        \
   X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements) X(BindBufferMemory)                   \
   X(AllocateMemory) X(FreeMemory) X(MapMemory)                                                          \

@@ -114,11 +114,17 @@ void Context::Barrier(VkCommandBuffer buffer) const {
                      &barrier, 0, nullptr, 0, nullptr);
 }
 
-absl::Status Context::SubmitAndWait(VkCommandBuffer buffer) const {
-  const VkSubmitInfo submit = {
-      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &buffer};
+absl::Status Context::SubmitAndWait(std::span<const VkCommandBuffer> buffers) const {
   RUNG_VK_CALL(*this, ResetFences, device, 1, &fence);
-  RUNG_VK_CALL(*this, QueueSubmit, queue, 1, &submit, fence);
+  for (const VkCommandBuffer& buffer : buffers) {
+    const VkSubmitInfo submit = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &buffer};
+    const VkResult result =
+        QueueSubmit(queue, 1, &submit, &buffer == &buffers.back() ? fence : VK_NULL_HANDLE);
+    // Nothing may be left running.
+    if (result != VK_SUCCESS) QueueWaitIdle(queue);
+    RUNG_RETURN_IF_ERROR(Check(result, "vkQueueSubmit"));
+  }
   return Check(WaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX), "vkWaitForFences");
 }
 

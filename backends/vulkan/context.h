@@ -37,7 +37,8 @@ struct Context : DeviceApi {
                       const std::function<void()>& commands) const;
   // Makes what dispatches have written visible to those that follow.
   void Barrier(VkCommandBuffer buffer) const;
-  absl::Status SubmitAndWait(VkCommandBuffer buffer) const;
+  // Each is a submission of its own.
+  absl::Status SubmitAndWait(std::span<const VkCommandBuffer> buffers) const;
 
   PhysicalDevice physical;
   VkPhysicalDeviceMemoryProperties memory = {};

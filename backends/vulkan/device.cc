@@ -79,7 +79,7 @@ class VulkanDevice final : public Device {
     RUNG_RETURN_IF_ERROR(context_->Record(transfer_, to.mapped() != nullptr, [&] {
       context_->CmdCopyBuffer(transfer_, from.handle(), to.handle(), 1, &region);
     }));
-    return context_->SubmitAndWait(transfer_);
+    return context_->SubmitAndWait({&transfer_, 1});
   }
 
   std::shared_ptr<Context> context_;

@@ -16,33 +16,32 @@ class VulkanRecording final : public Recording {
       : context_(std::move(context)), vk_(*context_), dispatches_(std::move(dispatches)) {}
 
   ~VulkanRecording() override {
-    for (VkCommandBuffer buffer : {plain_, timed_})
-      vk_.FreeCommandBuffers(vk_.device, vk_.command_pool, 1, &buffer);
+    for (const std::vector<VkCommandBuffer>* buffers : {&plain_, &timed_}) {
+      for (VkCommandBuffer buffer : *buffers)
+        vk_.FreeCommandBuffers(vk_.device, vk_.command_pool, 1, &buffer);
+    }
     vk_.DestroyQueryPool(vk_.device, timestamps_, nullptr);
     vk_.DestroyDescriptorPool(vk_.device, descriptor_pool_, nullptr);
   }
 
   absl::Status Build() {
     RUNG_RETURN_IF_ERROR(CreateDescriptorSets());
-    RUNG_RETURN_IF_ERROR(vk_.Record(plain_, host_may_read_, [&] { AddDispatches(plain_); }));
-    if (vk_.physical.timestamp_bits == 0) return absl::OkStatus();
-    const VkQueryPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                        .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                        .queryCount = 2};
-    RUNG_VK_CALL(vk_, CreateQueryPool, vk_.device, &pool, nullptr, &timestamps_);
-    return vk_.Record(timed_, host_may_read_, [&] {
-      vk_.CmdResetQueryPool(timed_, timestamps_, 0, 2);
-      vk_.CmdWriteTimestamp(timed_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_, 0);
-      AddDispatches(timed_);
-      vk_.CmdWriteTimestamp(timed_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_, 1);
-    });
+    return RecordSubmissions(plain_);
   }
 
   absl::Status Run() override { return vk_.SubmitAndWait(plain_); }
 
   absl::StatusOr<double> RunTimed() override {
-    if (timed_ == VK_NULL_HANDLE)
+    if (vk_.physical.timestamp_bits == 0)
       return absl::UnimplementedError("the device's compute queue has no timestamps");
+    if (timestamps_ == VK_NULL_HANDLE) {
+      const VkQueryPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                          .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                          .queryCount = 2};
+      RUNG_VK_CALL(vk_, CreateQueryPool, vk_.device, &pool, nullptr, &timestamps_);
+      timed_status_ = RecordSubmissions(timed_, timestamps_);
+    }
+    RUNG_RETURN_IF_ERROR(timed_status_);
     RUNG_RETURN_IF_ERROR(vk_.SubmitAndWait(timed_));
     uint64_t ticks[2];
     RUNG_VK_CALL(vk_, GetQueryPoolResults, vk_.device, timestamps_, 0, 2, sizeof(ticks), ticks,
@@ -83,11 +82,33 @@ class VulkanRecording final : public Recording {
     return absl::OkStatus();
   }
 
-  void AddDispatches(VkCommandBuffer buffer) const {
-    for (size_t i = 0; i < dispatches_.size(); ++i) {
+  // A command buffer for each submission, or one if there is none.
+  absl::Status RecordSubmissions(std::vector<VkCommandBuffer>& buffers,
+                                 VkQueryPool timestamps = VK_NULL_HANDLE) {
+    size_t end = 0;
+    do {
+      const size_t begin = end;
+      while (end < dispatches_.size() && (end == begin || !dispatches_[end].starts_submission)) ++end;
+      VkCommandBuffer& buffer = buffers.emplace_back(VK_NULL_HANDLE);
+      RUNG_RETURN_IF_ERROR(vk_.Record(buffer, host_may_read_, [&] {
+        const bool is_timed = timestamps != VK_NULL_HANDLE;
+        if (is_timed && begin == 0) {
+          vk_.CmdResetQueryPool(buffer, timestamps, 0, 2);
+          vk_.CmdWriteTimestamp(buffer, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, 0);
+        }
+        AddDispatches(buffer, begin, end);
+        if (is_timed && end == dispatches_.size())
+          vk_.CmdWriteTimestamp(buffer, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, 1);
+      }));
+    } while (end < dispatches_.size());
+    return absl::OkStatus();
+  }
+
+  void AddDispatches(VkCommandBuffer buffer, size_t begin, size_t end) const {
+    for (size_t i = begin; i < end; ++i) {
       const Dispatch& dispatch = dispatches_[i];
       const VulkanProgram& program = ProgramOf(dispatch);
-      if (i > 0) vk_.Barrier(buffer);
+      if (i > begin && dispatch.waits) vk_.Barrier(buffer);
       vk_.CmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program.pipeline());
       vk_.CmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program.layout(), 0, 1, &sets_[i], 0,
                                 nullptr);
@@ -104,8 +125,10 @@ class VulkanRecording final : public Recording {
   std::vector<VkDescriptorSet> sets_;
   bool host_may_read_ = false;
   VkQueryPool timestamps_ = VK_NULL_HANDLE;
-  VkCommandBuffer plain_ = VK_NULL_HANDLE;
-  VkCommandBuffer timed_ = VK_NULL_HANDLE;
+  std::vector<VkCommandBuffer> plain_;
+  // Recorded when first needed.
+  std::vector<VkCommandBuffer> timed_;
+  absl::Status timed_status_;
 };
 
 }  // namespace
