@@ -130,6 +130,7 @@ class Grouper {
       const auto is_in_place = [&](const Use& use) {
         return use.consumer == next && use.access == Access::kInPlace;
       };
+      if (BitsOf(graph_.nodes[next].def.type) < candidates_[product].operation->fusion->least_bits) break;
       if (!OperandsFitBindings(next, group.last) || places_[next].group >= 0 ||
           !std::all_of(uses.begin(), uses.end(), is_in_place) || !TryToAdd(next, places_[product], false))
         break;

@@ -4,6 +4,7 @@ rung_layer(tasks
           quantize_and_dequantize.cc quantize_and_dequantize_v2.cc quantized_dot.cc range_reduction.cc
           requantization.cc row_quantization.cc samples.cc team.cc transpose.cc uniform.cc uniform_dequantize.cc
           uniform_quantize.cc uniform_requantize.cc validation.cc weight_only_dot.cc
-          arithmetic.cc bound_operation.cc concat.cc evaluator.cc fill.cc formula.cc fused.cc gather.cc movement.cc
+          arithmetic.cc bound_operation.cc concat.cc convolution.cc convolution_kernel.cc sum_tile.cc
+           evaluator.cc fill.cc formula.cc fused.cc gather.cc movement.cc
           positions.cc quantize_by_factor.cc rescale.cc site.cc
   DEPENDS rung::gpu rung::quant)

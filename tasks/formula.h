@@ -118,6 +118,8 @@ struct Fusion {
   std::function<GPUOperation(const Expression& epilogue)> with_epilogue;
   // How many tensors that kernel binds for the operation itself, its output and constants not counted.
   int bindings = 0;
+  // The narrowest elements that it can store.
+  int least_bits = 4;
 };
 
 // One kernel for the whole expression.

@@ -30,6 +30,9 @@ struct PackedMatrix {
   U32 WordAt(Kernel& k, U32 line, U32 word) const {
     return (line / panel * WordsPerLine(k) + word) * panel + (line & (panel - 1));
   }
+  int64_t WordAt(int64_t line, int64_t word) const {
+    return (line / panel * words_per_line + word) * panel + line % panel;
+  }
   U32 FactAt(Kernel& k, U32 line, U32 fact) const { return Lines(k) * (WordsPerLine(k) + fact) + line; }
 
   std::string name;

@@ -27,21 +27,18 @@ Positions Positions::Plus(U32 offset, int64_t multiple) const {
   return {first + offset, run, static_cast<int>(std::gcd<int64_t>(alignment, multiple))};
 }
 
-U32 LoadWords(const Memory& tensor, int per_word, const Positions& at) {
+U32 LoadWords(const Memory& tensor, DataType type, const Positions& at) {
+  const int per_word = ElementsPerWord(type);
   const int count = at.run / per_word;
   if (at.alignment % at.run == 0) return tensor.Load(at.first / at.run, count);
-  const U32 low = tensor.LoadUnaligned(at.first / per_word, count);
-  if (at.alignment % per_word == 0) return low;
-  // Where the run starts a word after all, both loads are the same, so nothing past it is touched.
-  const U32 high = tensor.LoadUnaligned((at.first + (per_word - 1)) / per_word, count);
-  const U32 shift = (at.first & (per_word - 1)) * (32 / per_word);
-  return (low >> shift) | (high << ((32 - shift) & 31));
+  if (at.alignment % per_word == 0) return tensor.LoadUnaligned(at.first / per_word, count);
+  return LoadWordsFrom(tensor, type, at.first, count);
 }
 
 U32 LoadBits(const Memory& tensor, DataType type, const Positions& at) {
   const int per_word = ElementsPerWord(type);
   if (at.run == 1 || at.run < per_word) return GatherBits(tensor, type, at.Each());
-  const U32 words = LoadWords(tensor, per_word, at);
+  const U32 words = LoadWords(tensor, type, at);
   return IsSigned(type) ? Bitcast<U32>(UnpackSigned(words, BitsOf(type)))
                         : UnpackUnsigned(words, BitsOf(type));
 }

@@ -33,7 +33,7 @@ struct Positions {
 };
 
 // The words that a run of whole words' worth of elements would fill, wherever it starts.
-U32 LoadWords(const Memory& tensor, int per_word, const Positions& at);
+U32 LoadWords(const Memory& tensor, DataType type, const Positions& at);
 // Elements of any type at any positions, as Site::Bits gives them.
 U32 LoadBits(const Memory& tensor, DataType type, const Positions& at);
 

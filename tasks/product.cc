@@ -1,6 +1,7 @@
 #include <rung/tasks/product.h>
 
 #include <rung/codegen/packing.h>
+#include <rung/tasks/evaluator.h>
 #include <rung/tasks/product_kernel.h>
 #include <rung/tasks/product_launch.h>
 
@@ -39,54 +40,46 @@ absl::Status CheckDepth(const OperationDef& definition, const ProductSpec& spec)
                    " an int32 sum could overflow above the limit of ", limit);
 }
 
-// Copies rows of `padded_columns` 32-bit fields into dense rows of `bits` each.
-absl::Status AddCompaction(const BufferRef& padded, int64_t padded_columns, const ProductSize& size, int bits,
-                           const BufferRef& output, const DeviceInfo& device, const Launch& launch,
-                           Plan& plan) {
+// Narrows a word for each element to `bits`.
+absl::Status AddNarrowing(const BufferRef& fields, int64_t elements, int bits, const BufferRef& output,
+                          const DeviceInfo& device, const Launch& launch, Plan& plan) {
   const int per_word = 32 / bits;
   const int lanes = launch.cooperative ? per_word : kMaxLanes;
-  Kernel k("compact_rows", device.target,
-           launch.cooperative ? launch.group_size
-                              : std::min(16 * launch.group_size, device.target.limits.group_size));
-  const Memory source = k.Input("padded");
+  Kernel k("narrow_results", device.target,
+           launch.cooperative ? launch.group_size : std::min(64, device.target.limits.group_size));
+  const Memory source = k.Input("fields");
   const Memory target = k.Output("output");
-  const Divisor columns(k, "columns", size.columns);
-  const U32 count = k.Size("elements", size.rows * size.columns);
+  const U32 count = k.Size("elements", elements);
   const U32 first = k.GlobalIndex() * lanes;
-  const auto locate = [&](U32 position) {
-    return position + columns.Quotient(position) * k.Size("padding", padded_columns - size.columns);
-  };
   k.If(
-      first < count && columns.Remainder(first) + lanes <= columns.value(),
-      [&] { target.Store(k.GlobalIndex(), Pack(source.LoadUnaligned(locate(first), lanes), bits)); },
+      first + lanes <= count,
+      [&] { target.Store(k.GlobalIndex(), Pack(source.Load(k.GlobalIndex(), lanes), bits)); },
       [&] {
-        k.For(first, Min(first + lanes, count), per_word, [&](U32 start) {
+        k.For(first, count, per_word, [&](U32 start) {
           const U32 positions = start + k.Ramp(per_word);
-          target.Store(
-              start / per_word,
-              Pack(Select(positions < count, source.Gather(locate(Min(positions, count - 1))), 0), bits));
+          target.Store(start / per_word,
+                       Pack(Select(positions < count, source.Gather(Min(positions, count - 1)), 0), bits));
         });
       });
-  return plan.AddStep(k, {padded, output}, CeilDiv(size.rows * size.columns, lanes));
+  return plan.AddStep(k, {fields, output}, CeilDiv(elements, lanes));
 }
 
 // The most rows for which the activations and the output each fit a binding, and the next rows are aligned.
-absl::StatusOr<int64_t> RowsPerPass(const ProductSize& size, int64_t padded_columns,
-                                    const DeviceInfo& device) {
+absl::StatusOr<int64_t> RowsPerPass(const ProductSize& size, const DeviceInfo& device) {
   // A packed row has at most 36 words more than K, in padding and facts.
-  const int64_t fitting = WindowElements(device, 32) / std::max(size.depth + 36, padded_columns);
+  const int64_t fitting = WindowElements(device, 32) / std::max(size.depth + 36, size.columns);
   if (RoundUp(size.rows, kMaxLanes) <= fitting) return size.rows;
   if (fitting >= 2 * device.binding_alignment) return RoundDown(fitting, 2 * device.binding_alignment);
   return OverLimit("with K = ", size.depth, " and N = ", size.columns, ", the device's limit is ",
                    RoundDown(fitting, kMaxLanes), " rows");
 }
 
-absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec, const TensorDef& output,
-                         const DeviceInfo& device, Launch launch, Plan& plan) {
+absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec, const Expression* fused,
+                         const TensorDef& output, const DeviceInfo& device, Launch launch, Plan& plan) {
   const ProductSize size = SizeOf(definition, spec);
   if (output.shape.elements() == 0) return absl::OkStatus();
   launch.tile = FitTile(launch, output.type, spec.weights.block_scales.has_value());
-  const int lanes = std::min(launch.tile.columns, kMaxLanes);
+  const int lanes = launch.lanes = std::min(launch.tile.columns, kMaxLanes);
   const int column_step = std::max(launch.tile.columns, kWeightPanel);
   const int64_t all_lines = RoundUp(size.columns, column_step);
   const PackedMatrix form = FormOfWeights(definition, spec.weights);
@@ -105,11 +98,10 @@ absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec
                         ParameterTable::Create(definition, spec.epilogue.parameters, channels, device,
                                                {launch.group_size, lanes}, plan));
 
-  // Rows that are not whole vectors would share words between invocations, so they go through scratch.
-  const int64_t padded_columns = RoundUp(size.columns, lanes);
-  const bool is_padded = padded_columns != size.columns;
-  RUNG_ASSIGN_OR_RETURN(const int64_t rows_per_pass, RowsPerPass(size, padded_columns, device));
-  const BufferRef padded = is_padded ? plan.AddScratch(4 * rows_per_pass * padded_columns) : BufferRef();
+  // Rows that are not whole words would share words between invocations, so they go through scratch.
+  const bool shares_words = size.columns * BitsOf(output.type) % 32 != 0;
+  RUNG_ASSIGN_OR_RETURN(const int64_t rows_per_pass, RowsPerPass(size, device));
+  const BufferRef fields = shares_words ? plan.AddScratch(4 * rows_per_pass * size.columns) : BufferRef();
   const PackedMatrix activations =
       FormOfActivations(form, spec.weights.block_scales.has_value(), launch.tile.rows)
           .WithLines(RoundUp(rows_per_pass, launch.tile.rows), plan);
@@ -130,16 +122,19 @@ absl::Status PlanProduct(const OperationDef& definition, const ProductSpec& spec
                                    .parameters = table,
                                    .scales_rows = IsFloat(lhs.type),
                                    .block_size = spec.weights.block_size,
-                                   .output = is_padded ? padded : results,
-                                   .stores_fields = is_padded,
+                                   .output = shares_words ? fields : results,
+                                   .stored_bits = shares_words ? 32 : BitsOf(output.type),
                                    .rows = rows,
-                                   .columns = padded_columns,
-                                   .first_column = static_cast<int64_t>(part) * lines_per_part};
+                                   .columns = size.columns,
+                                   .first_column = static_cast<int64_t>(part) * lines_per_part,
+                                   .fused = fused,
+                                   .own_inputs = static_cast<int>(definition.inputs.size()),
+                                   .first_row = first_row};
       RUNG_RETURN_IF_ERROR(AddProductKernel(product, device, launch, plan));
     }
-    if (is_padded)
-      RUNG_RETURN_IF_ERROR(AddCompaction(padded, padded_columns, {rows, size.depth, size.columns},
-                                         BitsOf(output.type), results, device, launch, plan));
+    if (shares_words)
+      RUNG_RETURN_IF_ERROR(
+          AddNarrowing(fields, rows * size.columns, BitsOf(output.type), results, device, launch, plan));
   }
   return absl::OkStatus();
 }
@@ -171,15 +166,27 @@ absl::StatusOr<GPUOperation> Product(const OperationDef& definition, const Produ
   }
   const bool sums_floats = spec.weights.block_scales.has_value();
   if (!sums_floats) RUNG_RETURN_IF_ERROR(CheckDepth(definition, spec));
-  return GPUOperation{
+  GPUOperation operation = {
       .name = spec.epilogue.name,
       .definition = definition,
       .outputs = {output},
       .launches = [=](const DeviceInfo& device) { return ProductLaunches(device, size, sums_floats); },
-      .plan = [definition, spec, output](
-                  const DeviceInfo& device, const Launch& launch,
-                  Plan& plan) { return PlanProduct(definition, spec, output, device, launch, plan); },
-      .least_bytes = least_bytes};
+      .plan = std::bind_front(PlanProduct, definition, spec, nullptr, output),
+      .least_bytes = least_bytes,
+      .operations = 2 * size.rows * size.depth * size.columns};
+  const auto with_epilogue = [spec, operation](const Expression& epilogue) {
+    GPUOperation fused = operation;
+    AppendEpilogue(epilogue, fused);
+    fused.plan = [own = operation.definition, spec, epilogue, result = fused.outputs[0]](
+                     const DeviceInfo& device, const Launch& launch, Plan& plan) {
+      return PlanProduct(own, spec, &epilogue, result, device, launch, plan);
+    };
+    return fused;
+  };
+  operation.fusion = std::make_shared<const Fusion>(
+      Fusion{.with_epilogue = with_epilogue,
+             .bindings = IsKnownToHost(definition, spec.epilogue.parameters) ? 2 : 3});
+  return operation;
 }
 
 }  // namespace rung

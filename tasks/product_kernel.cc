@@ -2,70 +2,53 @@
 
 #include <rung/codegen/dot.h>
 #include <rung/codegen/group_product.h>
+#include <rung/codegen/packing.h>
 #include <rung/tasks/element_access.h>
+#include <rung/tasks/evaluator.h>
 #include <rung/tasks/product_operands.h>
+#include <rung/tasks/sum_tile.h>
 
 namespace rung {
 namespace {
 
-// Each invocation keeps a tile of sums in registers and streams both operands through the cache. With a depth
-// split, neighbours take turns along K for the same tile, and then add their sums up.
+// Streams both operands through the cache, or has a team or the group multiply them.
 class ProductKernel {
  public:
   ProductKernel(const ProductPart& part, const DeviceInfo& device, const Launch& launch)
       : part_(part),
         launch_(launch),
         tile_(launch.tile),
-        lanes_(std::min(tile_.columns, kMaxLanes)),
-        vectors_(tile_.columns / lanes_),
-        member_stride_(tile_.across * (tile_.is_matrix ? 8 : 1)),
         sums_floats_(part.activations.per_word == 1),
         k_(part.epilogue.name, device.target, launch.group_size),
+        sums_(k_, launch, part.rows, part.weights.lines, sums_floats_),
+        lanes_(sums_.lanes()),
+        vectors_(sums_.vectors()),
         activations_(k_.Input("activations")),
         weights_(k_.Input("weights")),
         output_(k_.Output("output")),
         parameters_(part.parameters.buffer() ? k_.Input("parameters") : Memory()) {}
 
   absl::Status AddTo(Plan& plan) {
-    // Groups go down the rows first, so that those that run together share their weights.
-    const int down = launch_.group_size / (tile_.across * tile_.depth_split);
-    const int64_t row_groups = CeilDiv(part_.rows, down * tile_.rows);
-    const Divisor groups(k_, "row_groups", row_groups);
-    // From the lowest bits up, the local index counts across, K and down; for matrix tiles, in teams of 4
-    // by 8.
-    const U32 local = k_.LocalIndex();
-    const U32 member = local / member_stride_ & (tile_.depth_split - 1);
-    const U32 above = local / (member_stride_ * tile_.depth_split);
-    const U32 y = tile_.is_matrix ? above * 8 + (local / 4 & 7) : above;
-    const U32 x =
-        (tile_.is_matrix ? local / MatrixTiles::kTeam * 4 + (local & 3) : local) & (tile_.across - 1);
-    const U32 row = (groups.Remainder(k_.GroupIndex()) * down + y) * tile_.rows;
-    const U32 line = (groups.Quotient(k_.GroupIndex()) * tile_.across + x) * tile_.columns;
-    const Bool is_real = row < k_.Size("rows", part_.rows) && line < part_.weights.Lines(k_);
-
-    for (int i = 0; i < tile_.rows * vectors_; ++i) sums_.push_back(k_.Declare(U32(0).Broadcast(lanes_)));
-    if (tile_.is_matrix) AccumulateMatrixTiles(row, line, member);
-    if (tile_.is_shared) AccumulateInGroup(row - y * tile_.rows, line - x * tile_.columns);
-    k_.If(is_real, [&] {
-      if (!tile_.is_matrix && !tile_.is_shared) Accumulate(row, line, member);
-      if (tile_.depth_split > 1) return;
-      for (int v = 0; v < vectors_; ++v)
-        Finish(row, tile_.rows, line + v * lanes_, [&](int r) { return sums_[r * vectors_ + v].Get(); });
-    });
-    if (tile_.depth_split > 1) MergeAndFinish(row, line, member, is_real);
-
     std::vector<BufferRef> bindings = {part_.activations.buffer, part_.weights.buffer, part_.output};
     if (part_.parameters.buffer()) bindings.push_back(*part_.parameters.buffer());
-    return plan.AddStep(
-        k_, bindings,
-        row_groups * CeilDiv(part_.weights.lines, tile_.across * tile_.columns) * launch_.group_size);
+    if (part_.fused != nullptr)
+      evaluator_.emplace(k_, *part_.fused,
+                         Evaluator::Setting{.branches = !launch_.cooperative, .own_inputs = part_.own_inputs},
+                         plan, bindings);
+    SumTile::Stages stages = {.finish = [&](U32 row, U32 line, U32 sum) { Finish(row, line, sum); }};
+    if (tile_.is_matrix) {
+      stages.together = [&] { AccumulateMatrixTiles(sums_.row(), sums_.line(), sums_.member()); };
+    } else if (tile_.is_shared) {
+      stages.together = [&] { AccumulateInGroup(sums_.group_row(), sums_.group_line()); };
+    } else {
+      stages.alone = [&] { Accumulate(sums_.row(), sums_.line(), sums_.member()); };
+    }
+    const int64_t invocations = sums_.Build(stages);
+    return plan.AddStep(k_, std::move(bindings), invocations);
   }
 
  private:
-  // Sums of either kind are kept as their bits.
-  U32 Add(U32 a, U32 b) const {
-    return sums_floats_ ? Bitcast<U32>(Bitcast<F32>(a) + Bitcast<F32>(b)) : a + b;
-  }
+  const Variable<uint32_t>& Sum(size_t index) const { return sums_.sum(index / vectors_, index % vectors_); }
 
   void Accumulate(U32 row, U32 line, U32 member) {
     constexpr int kStep = PackedMatrix::kStepWords;
@@ -85,8 +68,8 @@ class ProductKernel {
       for (int i = 0; i < left_loads; ++i)
         left[i] = activations_.Load(left_start + step * left_loads + i, left_lanes);
       // Floats are summed from zero within a step, which has one scale.
-      std::vector<U32> sums(sums_.size());
-      for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums_floats_ ? U32(0) : sums_[i].Get();
+      std::vector<U32> sums(tile_.rows * vectors_);
+      for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums_floats_ ? U32(0) : Sum(i).Get();
       for (int word = 0; word < kStep; ++word) {
         for (int v = 0; v < vectors_; ++v) {
           const U32 right =
@@ -109,7 +92,7 @@ class ProductKernel {
         }
       }
       if (sums_floats_) AddScaled(sums, line, step);
-      for (size_t i = 0; i < sums.size(); ++i) sums_[i].Set(sums[i]);
+      for (size_t i = 0; i < sums.size(); ++i) Sum(i).Set(sums[i]);
     });
   }
 
@@ -136,15 +119,14 @@ class ProductKernel {
       });
       for (int r = 0; r < tile_.rows; r += 2) {
         const U32 a = Generate(2, [&](int i) { return rows.Slice(i * tile_.rows + r, 2); });
-        const U32 before[] = {sums_[r].Get(), sums_[r + 1].Get()};
+        const U32 before[] = {Sum(r).Get(), Sum(r + 1).Get()};
         std::vector<U32> after(half);
         for (int j = 0; j < half; ++j) {
           const I32 sums = Bitcast<I32>(Generate(2, [&](int i) { return before[i].Slice(j, 2, half); }));
           after[j] = Bitcast<U32>(tiles.MultiplyAdd(a, columns.Slice(j, 2, half), sums));
         }
         for (int i = 0; i < 2; ++i)
-          sums_[r + i].Set(
-              Generate(lanes_, [&](int lane) { return after[lane % half][2 * i + lane / half]; }));
+          Sum(r + i).Set(Generate(lanes_, [&](int lane) { return after[lane % half][2 * i + lane / half]; }));
       }
     });
   }
@@ -160,7 +142,7 @@ class ProductKernel {
         k_,
         {tile_.rows, tile_.columns, tile_.across, part_.weights.WordsPerLine(k_) / GroupProduct::kWords,
          source(part_.activations, activations_, first_row), source(part_.weights, weights_, first_line)});
-    for (int r = 0; r < tile_.rows; ++r) sums_[r].Set(Bitcast<U32>(block[r]));
+    for (int r = 0; r < tile_.rows; ++r) Sum(r).Set(Bitcast<U32>(block[r]));
   }
 
   // Turns one step's float sums into running totals.
@@ -173,85 +155,69 @@ class ProductKernel {
           Bitcast<F32>(weights_.Load(part_.weights.FactAt(k_, line + v * lanes_, block) / lanes_, lanes_));
       for (int i = v; i < std::ssize(sums); i += vectors_) {
         sums[i] =
-            Bitcast<U32>(MultiplyAddApproximate(Bitcast<F32>(sums[i]), scale, Bitcast<F32>(sums_[i].Get())));
+            Bitcast<U32>(MultiplyAddApproximate(Bitcast<F32>(sums[i]), scale, Bitcast<F32>(Sum(i).Get())));
       }
     }
   }
 
-  // As many rows at a time as shared memory holds; each is added up and finished by another member.
-  void MergeAndFinish(U32 row, U32 line, U32 member, Bool is_real) {
-    const int group_size = launch_.group_size;
-    const int fitting = std::bit_floor<unsigned>(std::min(k_.target().limits.shared_bytes, 1 << 15) /
-                                                 (4 * group_size * lanes_));
-    const int batch = std::max(std::min({tile_.rows, tile_.depth_split, fitting}), 1);
-    const Memory partial = k_.Shared("partial", batch * group_size, lanes_);
-    for (int v = 0; v < vectors_; ++v) {
-      for (int first = 0; first < tile_.rows; first += batch) {
-        if (v > 0 || first > 0) k_.Barrier();
-        for (int r = 0; r < batch; ++r)
-          partial.Store(k_.LocalIndex() + r * group_size, sums_[(first + r) * vectors_ + v].Get());
-        k_.Barrier();
-        k_.If(is_real && member < batch, [&] {
-          const U32 start = member * group_size + k_.LocalIndex() - member * member_stride_;
-          const Variable<uint32_t> total = k_.Declare(U32(0).Broadcast(lanes_));
-          k_.For(0, tile_.depth_split, 1, [&](U32 i) {
-            total.Set(Add(total.Get(), partial.Load(start + i * member_stride_, lanes_)));
-          });
-          Finish(row + first + member, 1, line + v * lanes_, [&](int) { return total.Get(); });
-        });
-      }
-    }
-  }
-
-  // Applies the epilogue to one vector of sums in each of `rows` rows, and stores. Integer sums first lose
-  // their zero points; for float sums those facts go unused, and so are never loaded.
-  void Finish(U32 first_row, int rows, U32 line, const std::function<U32(int)>& sum_of_row) {
+  // Applies the epilogue to one vector of sums, and stores. Integer sums first lose their zero points; for
+  // float sums those facts go unused, and so are never loaded.
+  void Finish(U32 row, U32 line, U32 raw_sum) {
     const U32 column = k_.Size("first_column", part_.first_column) + line;
     const U32 columns = k_.Size("columns", part_.columns);
     k_.If(column < columns, [&] {
       const auto column_fact = [&](ColumnFact fact) {
         return weights_.Load(part_.weights.FactAt(k_, line, int{fact}) / lanes_, lanes_);
       };
-      const U32 column_sum = column_fact(kColumnSum);
-      const U32 zero_point = column_fact(kColumnZeroPoint);
-      const U32 bias = column_fact(kColumnBias);
-      const KernelWords values = part_.parameters.LookUp(k_, parameters_, column, lanes_);
-      for (int r = 0; r < rows; ++r) {
-        const U32 row = first_row + r;
-        k_.If(row < k_.Size("rows", part_.rows), [&] {
-          const auto row_fact = [&](RowFact fact) {
-            return activations_.Load(part_.activations.FactAt(k_, row, int{fact}));
-          };
-          const I32 sum = Bitcast<I32>(sum_of_row(r) + bias - row_fact(kRowZeroPoint) * column_sum -
-                                       row_fact(kRowSum) * zero_point);
-          const AnyValue x = sums_floats_        ? Bitcast<F32>(sum_of_row(r)).any()
-                             : part_.scales_rows ? (ToFloat(sum) * Bitcast<F32>(row_fact(kRowScale))).any()
-                                                 : sum.any();
-          const AnyValue y =
-              part_.epilogue(k_, part_.scales_rows ? DataType::kFloat32 : DataType::kInt32, x, values);
-          const DataType type = part_.epilogue.output_type;
-          output_.Store((row * columns + column) / lanes_,
-                        part_.stores_fields ? ToFields(y, type) : ToWords(y, type));
-        });
+      const auto row_fact = [&](RowFact fact) {
+        return activations_.Load(part_.activations.FactAt(k_, row, int{fact}));
+      };
+      const I32 sum = Bitcast<I32>(raw_sum + column_fact(kColumnBias) -
+                                   row_fact(kRowZeroPoint) * column_fact(kColumnSum) -
+                                   row_fact(kRowSum) * column_fact(kColumnZeroPoint));
+      const AnyValue x = sums_floats_        ? Bitcast<F32>(raw_sum).any()
+                         : part_.scales_rows ? (ToFloat(sum) * Bitcast<F32>(row_fact(kRowScale))).any()
+                                             : sum.any();
+      const AnyValue y = part_.epilogue(k_, part_.scales_rows ? DataType::kFloat32 : DataType::kInt32, x,
+                                        part_.parameters.LookUp(k_, parameters_, column, lanes_));
+      U32 bits = ToFields(y, part_.epilogue.output_type);
+      const bool is_ragged = part_.columns % lanes_ != 0;
+      if (evaluator_) {
+        const U32 whole_row = k_.Size("first_row", part_.first_row) + row;
+        const Positions at =
+            is_ragged
+                ? Positions{whole_row * columns + Min(column + k_.Ramp(lanes_), columns - 1)}
+                : Positions{
+                      whole_row * columns + column, lanes_, lanes_, {{part_.columns, whole_row, column}}};
+        bits = evaluator_->Evaluate(at, bits)[0];
       }
+      const U32 words = Pack(bits, part_.stored_bits);
+      const U32 position = row * columns + column;
+      if (!is_ragged) return output_.Store(position / lanes_, words);
+      const int per_word = 32 / part_.stored_bits;
+      k_.If(
+          column + lanes_ <= columns, [&] { output_.StoreUnaligned(position / per_word, words); },
+          [&] {
+            for (int word = 0; word + 1 < words.lanes(); ++word)
+              k_.If(column + word * per_word < columns,
+                    [&] { output_.Store(position / per_word + word, words[word]); });
+          });
     });
   }
 
   const ProductPart& part_;
   const Launch& launch_;
   const Tile& tile_;
-  int lanes_;
-  int vectors_;
-  // How far apart the invocations are that share a sum.
-  int member_stride_;
   bool sums_floats_;
   Kernel k_;
+  SumTile sums_;
+  int lanes_;
+  int vectors_;
   Memory activations_;
   Memory weights_;
   Memory output_;
   Memory parameters_;
-  // By row, then by vector.
-  std::vector<Variable<uint32_t>> sums_;
+  std::optional<Evaluator> evaluator_;
 };
 
 }  // namespace

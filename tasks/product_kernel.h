@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rung/tasks/elementwise.h>
+#include <rung/tasks/formula.h>
 #include <rung/tasks/packed_matrix.h>
 
 namespace rung {
@@ -15,13 +16,17 @@ struct ProductPart {
   bool scales_rows;
   int block_size;
   BufferRef output;
-  // Whether each result takes a word, as in ToFields.
-  bool stores_fields;
-  // Of the output. Its columns are whole vectors.
+  // Of each result. A row of them is whole words.
+  int stored_bits;
+  // Of the output.
   int64_t rows;
   int64_t columns;
   // The output's column for the first of `weights`.
   int64_t first_column;
+  // What follows the epilogue, if anything; the inputs before its own; and its row for the first here.
+  const Expression* fused;
+  int own_inputs;
+  int64_t first_row;
 };
 
 // The launch's tile, made wide enough for whole words of the output and small enough for the group.

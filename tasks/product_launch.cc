@@ -163,4 +163,45 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
   return launches;
 }
 
+std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size) {
+  std::vector<Launch> launches;
+  const auto add = [&](const Launch& launch) {
+    if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
+  };
+  if (device.is_software() && device.target.language == Language::kOpenCl) {
+    // Each tile is a program to compile, so the defaults keep to few.
+    const auto add_tile = [&](int rows, int columns) {
+      add({.repeats = 4, .cooperative = false, .tile = {rows, columns}});
+    };
+    if (size.rows < 3) add_tile(1, 64);
+    if (size.columns <= 16 || size.depth == 0) add_tile(8, 16);
+    for (const auto& [rows, columns] : {std::pair(4, 32), {8, 32}, {4, 64}, {8, 16}, {4, 16}})
+      add_tile(rows, columns);
+    return launches;
+  }
+  const FamilyDefaults& family = kFamilies[static_cast<int>(device.family)];
+  const int group_size =
+      std::min<int>(family.group_size, std::bit_floor<unsigned>(device.target.limits.group_size));
+  // Neighbours take neighbouring channels, which are adjacent in the weights and the output.
+  const auto add_tile = [&](int most_rows, int columns) {
+    const int rows = PowerOfTwoUpTo(size.rows, most_rows);
+    const int64_t tiles = std::max<int64_t>(CeilDiv(size.rows, rows) * CeilDiv(size.columns, columns), 1);
+    const int depth_split =
+        device.is_software() ? 1 : PowerOfTwoUpTo(std::min(family.enough / tiles, size.depth / 16), 16);
+    const int places = std::max(group_size / depth_split, 1);
+    const int64_t vectors = CeilDiv(size.columns, columns);
+    int across = PowerOfTwoUpTo(
+        vectors, std::max(places / PowerOfTwoUpTo(CeilDiv(size.rows, rows), size.depth == 0 ? 2 : 8), 1));
+    while (across > 2 && 8 * RoundUp(vectors, across) > 9 * vectors && size.rows * across > places * rows)
+      across /= 2;
+    add({.group_size = group_size,
+         .tile = {rows, columns, device.is_software() && size.rows > 64 ? std::min(across, 2) : across,
+                  depth_split}});
+  };
+  if (size.depth == 0 && size.rows * size.columns < 16 * family.enough) add_tile(1, 4);
+  for (const auto& [rows, columns] : {std::pair(4, 4), {4, 8}, {8, 4}, {2, 4}, {2, 16}, {1, 16}})
+    add_tile(rows, columns);
+  return launches;
+}
+
 }  // namespace rung

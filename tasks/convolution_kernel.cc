@@ -1,0 +1,340 @@
+#include <rung/tasks/convolution_kernel.h>
+
+#include <rung/codegen/dot.h>
+#include <rung/codegen/float_primitives.h>
+#include <rung/codegen/integer_primitives.h>
+#include <rung/codegen/packing.h>
+#include <rung/tasks/element_access.h>
+#include <rung/tasks/evaluator.h>
+#include <rung/tasks/product_kernel.h>
+#include <rung/tasks/product_launch.h>
+#include <rung/tasks/product_operands.h>
+#include <rung/tasks/sum_tile.h>
+
+#include <cstring>
+#include <numeric>
+
+namespace rung {
+namespace {
+
+constexpr uint32_t kEachByte = 0x01010101;
+
+// The product reads the image where it lies: a tap of a pixel is a stretch of adjacent channels. Each group's
+// filters are padded to whole tiles of lines. Where they are not whole vectors, the last vector moves back to
+// overlap the one before it, so that no lane is ever outside a tensor.
+class ConvolutionKernel {
+ public:
+  ConvolutionKernel(const ConvolutionSpec& spec, const DeviceInfo& device, const Launch& launch)
+      : spec_(spec),
+        attr_(spec.attr),
+        launch_(launch),
+        per_word_(ElementsPerWord(spec.image.type)),
+        group_filters_(spec.filters() / spec.groups()),
+        group_lines_(RoundUp(group_filters_, launch.tile.columns)),
+        k_(attr_.is_depthwise ? "depthwise_convolution" : "convolution", device.target, launch.group_size),
+        tile_(k_, launch, spec.pixels(), spec.groups() * group_lines_, spec.sums_floats()),
+        lanes_(tile_.lanes()),
+        alignment_(static_cast<int>(std::gcd<int64_t>(group_filters_, lanes_))),
+        form_{"weight",
+              per_word_,
+              kWeightPanel,
+              spec.depth() / per_word_,
+              0,
+              RoundUp(spec.groups() * group_lines_, kWeightPanel)},
+        image_(k_.Input("image")),
+        weights_(k_.Input("weights")),
+        bias_(k_.Input("bias")),
+        output_(k_.Output("output")) {
+    // Dot's second operand is signed, and its first as the device has it.
+    if (spec.sums_floats() || attr_.is_depthwise) return;
+    input_shift_ =
+        (DotTakesUnsigned(k_.features()) ? 128 : 0) - (spec.image.type == DataType::kUint8 ? 128 : 0);
+    weight_shift_ = spec.weights.type == DataType::kUint8 ? -128 : 0;
+  }
+
+  absl::Status AddTo(Plan& plan, const Expression* epilogue, const TensorDef& output) {
+    RUNG_ASSIGN_OR_RETURN(const BufferRef weights, PlanWeights(plan));
+    const BufferRef bias =
+        spec_.bias.constant ? plan.AddConstant(FoldedBias()) : BufferRef::Input(2, spec_.bias);
+    std::vector<BufferRef> bindings = {BufferRef::Input(0, spec_.image), weights, bias,
+                                       BufferRef::Output(0, output)};
+    std::optional<Evaluator> evaluator;
+    if (epilogue)
+      evaluator.emplace(k_, *epilogue, Evaluator::Setting{.branches = !launch_.cooperative, .own_inputs = 3},
+                        plan, bindings);
+    const int64_t invocations = tile_.Build(
+        {.alone = [&] { attr_.is_depthwise ? AccumulateDepthwise() : Accumulate(); },
+         .finish = [&](U32 row, U32 line, U32 sum) { Finish(row, line, sum, evaluator, output.type); }});
+    return plan.AddStep(k_, std::move(bindings), invocations);
+  }
+
+ private:
+  // For each row of the tile: the first word of a tap's pixel, and all ones unless that is padding.
+  struct Tap {
+    U32 index;
+    U32 starts;
+    std::optional<U32> masks;
+  };
+
+  absl::StatusOr<BufferRef> PlanWeights(Plan& plan) {
+    const Operand& weights = spec_.weights;
+    if (weights.constant)
+      return attr_.is_depthwise ? plan.AddConstant(*weights.constant) : plan.AddConstant(PackWeights());
+    if (attr_.is_depthwise) return BufferRef::Input(1, weights);
+    const BufferRef packed = form_.WithLines(form_.lines, plan).buffer;
+    Kernel k("pack_filters", k_.target(), std::min(k_.target().limits.group_size, 64));
+    const Memory source = k.Input("weights");
+    const Memory target = k.Output("packed");
+    const int64_t count = spec_.groups() * group_lines_ * form_.words_per_line;
+    k.If(k.GlobalIndex() < k.Size("count", count), [&] {
+      const Divisor words(k, "words", form_.words_per_line);
+      const U32 line = words.Quotient(k.GlobalIndex());
+      const U32 word = words.Remainder(k.GlobalIndex());
+      const U32 filter = ColumnOf(line / lanes_ * lanes_) + (line & (lanes_ - 1));
+      target.Store(form_.WordAt(k, line, word), source.Load(filter * words.value() + word));
+    });
+    RUNG_RETURN_IF_ERROR(plan.AddStep(k, {BufferRef::Input(1, weights), packed}, count));
+    return packed;
+  }
+
+  std::vector<uint32_t> PackWeights() const {
+    std::vector<uint32_t> packed(form_.lines * form_.words_per_line);
+    const std::byte* const source = spec_.weights.constant->bytes().data();
+    const uint32_t flip = weight_shift_ != 0 ? 0x80 * kEachByte : 0;
+    for (int64_t line = 0; line < spec_.groups() * group_lines_; ++line) {
+      const int64_t vector = RoundDown(line % group_lines_, lanes_);
+      const int64_t filter =
+          line / group_lines_ * group_filters_ + std::min(vector, group_filters_ - lanes_) + line % lanes_;
+      const int64_t first = form_.WordAt(line, 0);
+      for (int64_t word = 0; word < form_.words_per_line; ++word) {
+        uint32_t bits = 0;
+        std::memcpy(&bits, source + 4 * (filter * form_.words_per_line + word), 4);
+        packed[first + word * kWeightPanel] = bits ^ flip;
+      }
+    }
+    return packed;
+  }
+
+  // Padding is read as the input's zero point, so that point's share of a sum is the same at every pixel.
+  std::vector<uint32_t> FoldedBias() const {
+    std::vector<uint32_t> bias(spec_.filters());
+    for (int64_t filter = 0; filter < spec_.filters(); ++filter)
+      bias[filter] = spec_.bias.constant->GetBits(filter);
+    if (spec_.sums_floats()) return bias;
+    const auto* const bytes = reinterpret_cast<const uint8_t*>(spec_.weights.constant->bytes().data());
+    const int flip = spec_.weights.type == DataType::kInt8 ? 128 : 0;
+    const int64_t depth = spec_.depth();
+    const int64_t step = attr_.is_depthwise ? spec_.filters() : 1;
+    for (int64_t filter = 0; filter < spec_.filters(); ++filter) {
+      const uint8_t* const first = bytes + (attr_.is_depthwise ? filter : filter * depth);
+      uint32_t sum = -depth * (attr_.weight_zero_point + flip);
+      for (int64_t i = 0; i < depth; ++i) sum += first[i * step] ^ flip;
+      bias[filter] -= sum * (attr_.input_zero_point + input_shift_);
+    }
+    return bias;
+  }
+
+  bool IsPadded() const {
+    const auto leaves = [&](const WindowAxis& axis, int dim) {
+      return axis.before > 0 ||
+             (axis.count - 1) * axis.stride + (spec_.weights.shape[dim] - 1) * axis.dilation >=
+                 spec_.image.shape[dim];
+    };
+    return leaves(attr_.rows, 1) || leaves(attr_.columns, 2);
+  }
+
+  void ForEachTap(const std::function<void(const Tap&)>& body) {
+    const Shape& image = spec_.image.shape;
+    const U32 pixels = Min(tile_.row() + k_.Ramp(launch_.tile.rows), k_.Size("rows", spec_.pixels()) - 1);
+    const U32 pixel_words = k_.Size("pixel_words", spec_.channels() / per_word_);
+    if (spec_.taps() == 1 && !IsPadded() && attr_.rows.count == image[1] && attr_.columns.count == image[2])
+      return body({k_.Constant(U32(0)), pixels * pixel_words});
+
+    const Divisor across(k_, "output_width", attr_.columns.count);
+    const Divisor down(k_, "output_height", attr_.rows.count);
+    const U32 height = k_.Size("height", image[1]);
+    const U32 width = k_.Size("width", image[2]);
+    const U32 output_row = across.Quotient(pixels);
+    const U32 batch = down.Quotient(output_row);
+    // Coordinates before the image wrap, and so lie past it.
+    const U32 top = (output_row - batch * down.value()) * k_.Size("stride_y", attr_.rows.stride) -
+                    k_.Size("above", attr_.rows.before);
+    const U32 left = (pixels - output_row * across.value()) * k_.Size("stride_x", attr_.columns.stride) -
+                     k_.Size("left", attr_.columns.before);
+    const U32 corner = ((batch * height + top) * width + left) * pixel_words;
+    const U32 filter_width = k_.Size("filter_width", spec_.weights.shape[2]);
+    k_.For(0, k_.Size("filter_height", spec_.weights.shape[1]), 1, [&](U32 i) {
+      const U32 y = i * k_.Size("dilation_y", attr_.rows.dilation);
+      k_.For(0, filter_width, 1, [&](U32 j) {
+        const U32 x = j * k_.Size("dilation_x", attr_.columns.dilation);
+        const U32 masks = Select(top + y < height && left + x < width, U32(~0u), 0);
+        body({i * filter_width + j, (corner + (y * width + x) * pixel_words) & masks, masks});
+      });
+    });
+  }
+
+  // What a word of padding holds.
+  U32 Padding() {
+    return k_.Uniform("padding", spec_.sums_floats() ? 0 : (attr_.input_zero_point & 0xff) * kEachByte);
+  }
+
+  U32 MultiplyAdd(U32 x, U32 weight, U32 sum) const {
+    if (spec_.sums_floats())
+      return Bitcast<U32>(MultiplyAddApproximate(Bitcast<F32>(weight), Bitcast<F32>(x), Bitcast<F32>(sum)));
+    return attr_.is_depthwise ? sum + x * weight : Bitcast<U32>(Dot(x, weight, Bitcast<I32>(sum)));
+  }
+
+  void Accumulate() {
+    const int rows = launch_.tile.rows;
+    const int64_t tap_words = form_.words_per_line / spec_.taps();
+    // A CPU broadcasts a word as it loads it. A GPU takes 16 bytes at once if it can.
+    const int step = launch_.cooperative ? static_cast<int>(std::gcd<int64_t>(tap_words, 4)) : 1;
+    const U32 words = k_.Size("tap_words", tap_words);
+    const U32 flip = input_shift_ != 0 ? 0x80 * kEachByte : 0;
+    // A zero point of the weights is taken off through the sums of the rows.
+    const int32_t weight_zero_point = attr_.weight_zero_point + weight_shift_;
+    std::vector<Variable<int32_t>> row_sums;
+    for (int r = 0; r < rows && (weight_zero_point != 0 || weight_shift_ != 0); ++r)
+      row_sums.push_back(k_.Declare(I32(0).Broadcast(launch_.cooperative ? 1 : lanes_)));
+
+    ForEachTap([&](const Tap& tap) {
+      const U32 starts = spec_.groups() == 1 ? tap.starts : tap.starts + GroupOf(tile_.line()) * words;
+      const std::optional<U32> fillers =
+          tap.masks ? std::optional((Padding() & (*tap.masks ^ ~0u)) ^ flip) : std::nullopt;
+      std::vector<U32> left_starts(rows);
+      std::vector<U32> right_starts(tile_.vectors());
+      for (int r = 0; r < rows; ++r) left_starts[r] = starts[r] / step;
+      for (int v = 0; v < tile_.vectors(); ++v)
+        right_starts[v] = form_.WordAt(k_, tile_.line() + v * lanes_, tap.index * words) / lanes_;
+      k_.For(tile_.member(), words / step, launch_.tile.depth_split, [&](U32 at) {
+        std::vector<U32> right(step * tile_.vectors());
+        for (size_t i = 0; i < right.size(); ++i)
+          right[i] = weights_.Load(right_starts[i / step] + (at * step + i % step) * (kWeightPanel / lanes_),
+                                   lanes_);
+        for (int r = 0; r < rows; ++r) {
+          U32 left = image_.Load(left_starts[r] + at, step);
+          if (tap.masks) left = (left & (*tap.masks)[r]) ^ (*fillers)[r];
+          if (!tap.masks && input_shift_ != 0) left = left ^ flip;
+          for (int word = 0; word < step; ++word) {
+            for (int v = 0; v < tile_.vectors(); ++v)
+              tile_.sum(r, v).Set(MultiplyAdd(left[word], right[v * step + word], tile_.sum(r, v).Get()));
+            if (!row_sums.empty())
+              row_sums[r].Set(Dot(left[word], k_.Constant(U32(kEachByte)), row_sums[r].Get()));
+          }
+        }
+      });
+    });
+    for (int r = 0; r < std::ssize(row_sums); ++r) {
+      const U32 excess =
+          Bitcast<U32>(row_sums[r].Get()) * Bitcast<U32>(k_.Uniform("weight_zero_point", weight_zero_point));
+      for (int v = 0; v < tile_.vectors(); ++v) tile_.sum(r, v).Set(tile_.sum(r, v).Get() - excess);
+    }
+  }
+
+  void AccumulateDepthwise() {
+    const auto load = [&](const Memory& tensor, U32 first_word, int v) {
+      const U32 position = first_word * per_word_ + ColumnOf(tile_.line() + v * lanes_);
+      return LoadWords(tensor, spec_.image.type, {position, lanes_, Alignment()});
+    };
+    const auto widen = [&](U32 words, DataType type) {
+      return spec_.sums_floats() ? words : Bitcast<U32>(I32(ToElements(words, type)));
+    };
+    ForEachTap([&](const Tap& tap) {
+      for (int v = 0; v < tile_.vectors(); ++v) {
+        U32 weight =
+            widen(load(weights_, tap.index * k_.Size("pixel_words", spec_.channels() / per_word_), v),
+                  spec_.weights.type);
+        if (attr_.weight_zero_point != 0 || spec_.weights.type == DataType::kUint8)
+          weight = weight - Bitcast<U32>(k_.Uniform("weight_zero_point", attr_.weight_zero_point));
+        for (int r = 0; r < launch_.tile.rows; ++r) {
+          U32 words = load(image_, tap.starts[r], v);
+          if (tap.masks) words = (words & (*tap.masks)[r]) | (Padding() & (*tap.masks ^ ~0u))[r];
+          tile_.sum(r, v).Set(MultiplyAdd(widen(words, spec_.image.type), weight, tile_.sum(r, v).Get()));
+        }
+      }
+    });
+  }
+
+  U32 GroupOf(U32 line) const { return Divisor(line.kernel(), "group_lines", group_lines_).Quotient(line); }
+  U32 WithinGroup(U32 line) const {
+    return spec_.groups() == 1 ? line : Divisor(line.kernel(), "group_lines", group_lines_).Remainder(line);
+  }
+
+  // The filter of a vector's first lane.
+  U32 ColumnOf(U32 line) const {
+    const U32 filters = line.kernel().Size("group_filters", group_filters_);
+    const U32 column = Min(WithinGroup(line), filters - lanes_);
+    return spec_.groups() == 1 ? column : GroupOf(line) * filters + column;
+  }
+
+  // A CPU loads from anywhere, so there one program serves all counts of filters.
+  int Alignment() const { return launch_.cooperative ? alignment_ : std::min(alignment_, per_word_); }
+
+  void Finish(U32 row, U32 line, U32 sum, std::optional<Evaluator>& evaluator, DataType type) {
+    const U32 filters = k_.Size("group_filters", group_filters_);
+    k_.If(WithinGroup(line) < filters, [&] {
+      const U32 column = ColumnOf(line);
+      const U32 bias = LoadWords(bias_, spec_.bias.type, {column, lanes_, Alignment()});
+      U32 bits =
+          spec_.sums_floats() ? Bitcast<U32>(Canonical(Bitcast<F32>(sum) + Bitcast<F32>(bias))) : sum + bias;
+      const Positions at = {row * k_.Size("filters", spec_.filters()) + column,
+                            lanes_,
+                            Alignment(),
+                            {{spec_.filters(), row, column}}};
+      if (evaluator) bits = evaluator->Evaluate(at, bits)[0];
+      const U32 words = Pack(bits, BitsOf(type));
+      if (at.alignment == lanes_) return output_.Store(at.first / lanes_, words);
+      const int per_word = ElementsPerWord(type);
+      const U32 overlap = (WithinGroup(line) - Min(WithinGroup(line), filters - lanes_)) / per_word;
+      k_.If(
+          overlap == 0, [&] { output_.StoreUnaligned(at.first / per_word, words); },
+          [&] {
+            for (int word = 1; word < words.lanes(); ++word)
+              k_.If(overlap <= word, [&] { output_.Store(at.first / per_word + word, words[word]); });
+          });
+    });
+  }
+
+  const ConvolutionSpec& spec_;
+  const ConvolutionAttributes& attr_;
+  const Launch& launch_;
+  int per_word_;
+  int64_t group_filters_;
+  int64_t group_lines_;
+  Kernel k_;
+  SumTile tile_;
+  int lanes_;
+  int alignment_;
+  PackedMatrix form_;
+  Memory image_;
+  Memory weights_;
+  Memory bias_;
+  Memory output_;
+  // What takes stored values to those that Dot wants.
+  int32_t input_shift_ = 0;
+  int32_t weight_shift_ = 0;
+};
+
+}  // namespace
+
+std::vector<Launch> ConvolutionLaunches(const ConvolutionSpec& spec, const DeviceInfo& device) {
+  const int per_word = ElementsPerWord(spec.image.type);
+  return WindowLaunches(device, {spec.pixels(), spec.attr.is_depthwise ? 0 : spec.weights.shape[3] / per_word,
+                                 spec.filters() / spec.groups()});
+}
+
+absl::Status PlanConvolution(const ConvolutionSpec& spec, const Expression* epilogue, const TensorDef& output,
+                             const DeviceInfo& device, Launch launch, Plan& plan) {
+  if (output.shape.elements() == 0) return absl::OkStatus();
+  launch.tile.is_matrix = launch.tile.is_shared = false;
+  if (spec.attr.is_depthwise) launch.tile.depth_split = 1;
+  launch.tile = FitTile(launch, output.type, spec.sums_floats());
+  const int64_t filters = spec.filters() / spec.groups();
+  launch.lanes = static_cast<int>(
+      std::bit_floor<uint64_t>(std::min<int64_t>({launch.tile.columns, kMaxLanes, filters})));
+  launch.tile.columns =
+      std::min<int>(launch.tile.columns, std::bit_ceil<uint64_t>(std::min<int64_t>(filters, 64)));
+  return ConvolutionKernel(spec, device, launch).AddTo(plan, epilogue, output);
+}
+
+}  // namespace rung

@@ -1,0 +1,112 @@
+#include <rung/tasks/sum_tile.h>
+
+#include <rung/base/shape.h>
+#include <rung/codegen/dot.h>
+#include <rung/codegen/integer_primitives.h>
+
+namespace rung {
+
+SumTile::SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats)
+    : k_(k),
+      launch_(launch),
+      tile_(launch.tile),
+      rows_(rows),
+      lines_(lines),
+      sums_floats_(sums_floats),
+      lanes_(std::min(tile_.columns, launch.lanes)),
+      vectors_(tile_.columns / lanes_),
+      member_stride_(tile_.across * (tile_.is_matrix ? 8 : 1)) {
+  // From the lowest bits up, the local index counts across, K and down; for matrix tiles, in teams of 4 by 8.
+  const U32 local = k.group_size() == 1 ? k.Constant(U32(0)) : k.LocalIndex();
+  member_ = local / member_stride_ & (tile_.depth_split - 1);
+  const U32 above = local / (member_stride_ * tile_.depth_split);
+  y_ = tile_.is_matrix ? above * 8 + (local / 4 & 7) : above;
+  x_ = (tile_.is_matrix ? local / MatrixTiles::kTeam * 4 + (local & 3) : local) & (tile_.across - 1);
+}
+
+int64_t SumTile::Build(const Stages& stages) {
+  const int group_rows = launch_.group_size / (tile_.across * tile_.depth_split) * tile_.rows;
+  const int group_lines = tile_.across * tile_.columns;
+  const int64_t row_groups = CeilDiv(rows_, group_rows);
+  const int64_t line_groups = CeilDiv(lines_, group_lines);
+  // Groups that run together share the larger operand, which then comes from memory once.
+  const bool goes_across = rows_ > lines_;
+  const Divisor first_way(k_, "groups_one_way", goes_across ? line_groups : row_groups);
+  const auto build_group = [&](U32 group) {
+    const Bool across = k_.Size("goes_across", goes_across ? 1 : 0) != 0;
+    const U32 slow = first_way.Quotient(group);
+    const U32 fast = group - slow * first_way.value();
+    group_row_ = Select(across, slow, fast) * group_rows;
+    group_line_ = Select(across, fast, slow) * group_lines;
+    BuildTile(stages);
+  };
+  const int64_t groups = row_groups * line_groups;
+  if (launch_.group_size > 1) {
+    build_group(k_.GroupIndex());
+    return groups * launch_.group_size;
+  }
+  // A lone invocation is a CPU's loop. It takes a stretch of tiles that is long, but leaves each core
+  // several.
+  const int64_t stretch = std::clamp<int64_t>(groups / 16, 1, 16 * launch_.repeats);
+  const U32 first = k_.GroupIndex() * k_.Size("stretch", stretch);
+  k_.For(first, Min(first + k_.Size("stretch", stretch), k_.Size("tiles", groups)), 1, build_group);
+  return CeilDiv(groups, stretch);
+}
+
+void SumTile::BuildTile(const Stages& stages) {
+  for (int i = 0; i < tile_.rows * vectors_; ++i) sums_.push_back(k_.Declare(U32(0).Broadcast(lanes_)));
+  if (stages.together) stages.together();
+  const Bool is_real = row() < k_.Size("rows", rows_) && line() < k_.Size("lines", lines_);
+  k_.If(is_real, [&] {
+    if (stages.alone) stages.alone();
+    if (tile_.depth_split == 1) FinishRows(stages);
+  });
+  if (tile_.depth_split > 1) MergeAndFinish(stages, is_real);
+}
+
+void SumTile::FinishRows(const Stages& stages) {
+  const U32 rows = k_.Size("rows", rows_);
+  const auto finish_row = [&](U32 at, int r) {
+    for (int v = 0; v < vectors_; ++v) stages.finish(at, line() + v * lanes_, sum(r, v).Get());
+  };
+  if (launch_.cooperative || tile_.rows == 1) {
+    for (int r = 0; r < tile_.rows; ++r) k_.If(row() + r < rows, [&] { finish_row(row() + r, r); });
+    return;
+  }
+  // A CPU's driver compiles slowly, and moving registers costs it nothing. So one copy of the epilogue serves
+  // all rows, which move up to meet it.
+  k_.For(row(), Min(row() + tile_.rows, rows), 1, [&](U32 at) {
+    finish_row(at, 0);
+    for (size_t i = vectors_; i < sums_.size(); ++i) sums_[i - vectors_].Set(sums_[i].Get());
+  });
+}
+
+// As many rows at a time as shared memory holds; each is added up and finished by another member.
+void SumTile::MergeAndFinish(const Stages& stages, Bool is_real) {
+  const int group_size = launch_.group_size;
+  const int fitting = std::bit_floor<unsigned>(std::min(k_.target().limits.shared_bytes, 1 << 15) /
+                                               (4 * group_size * lanes_));
+  const int batch = std::max(std::min({tile_.rows, tile_.depth_split, fitting}), 1);
+  const Memory partial = k_.Shared("partial", batch * group_size, lanes_);
+  for (int v = 0; v < vectors_; ++v) {
+    for (int first = 0; first < tile_.rows; first += batch) {
+      if (v > 0 || first > 0) k_.Barrier();
+      for (int r = 0; r < batch; ++r)
+        partial.Store(k_.LocalIndex() + r * group_size, sum(first + r, v).Get());
+      k_.Barrier();
+      const U32 own_row = row() + first + member_;
+      k_.If(is_real && member_ < batch && own_row < k_.Size("rows", rows_), [&] {
+        const U32 start = member_ * group_size + k_.LocalIndex() - member_ * member_stride_;
+        const Variable<uint32_t> total = k_.Declare(U32(0).Broadcast(lanes_));
+        k_.For(0, tile_.depth_split, 1, [&](U32 i) {
+          const U32 term = partial.Load(start + i * member_stride_, lanes_);
+          total.Set(sums_floats_ ? Bitcast<U32>(Bitcast<F32>(total.Get()) + Bitcast<F32>(term))
+                                 : total.Get() + term);
+        });
+        stages.finish(own_row, line() + v * lanes_, total.Get());
+      });
+    }
+  }
+}
+
+}  // namespace rung
