@@ -2,7 +2,7 @@ find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 rung_layer(gpu
-  SOURCES argument_packing.cc atomic_file.cc copy.cc device_info.cc disk_cache.cc host_tensor.cc launch.cc
+  SOURCES argument_packing.cc atomic_file.cc copy.cc device_info.cc disk_cache.cc dot_peak.cc host_tensor.cc launch.cc
           plan.cc probe.cc program_cache.cc runtime.cc
           device.cc dispatch_order.cc sequence.cc timing.cc tuner.cc
   DEPENDS rung::base rung::codegen rung::quant)

@@ -25,11 +25,8 @@ absl::StatusOr<SpeedBesideCopy> TimeReference(const Request& request) {
 absl::Status Tune(Runtime& runtime, const Request& request, double seconds) {
   RUNG_ASSIGN_OR_RETURN(const Runtime::Tensors tensors,
                         runtime.MakeResident(request.operation(), request.inputs()));
-  const auto progress = [](int tried, int total) {
-    std::fprintf(stderr, "\rrung: tuning, %d of %d launches", tried, total);
-  };
   absl::Status status =
-      runtime.Tune(request.operation(), tensors.inputs, tensors.outputs, {seconds, progress}).status();
+      runtime.Tune(request.operation(), tensors.inputs, tensors.outputs, {seconds, ShowTuning}).status();
   std::fprintf(stderr, "\n");
   return status;
 }

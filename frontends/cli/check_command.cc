@@ -1,4 +1,8 @@
+#include <rung/cli/model_request.h>
 #include <rung/cli/request.h>
+#include <rung/graph/reference.h>
+
+#include <absl/strings/escaping.h>
 
 #include <unistd.h>
 
@@ -40,13 +44,36 @@ absl::StatusOr<Comparison> CheckExamples(Runtime& runtime, const OperationSpec& 
   return total;
 }
 
+// Also prints the head of the table.
+absl::StatusOr<std::unique_ptr<Runtime>> OpenDeviceToCheck(const Arguments& arguments, const char* heading) {
+  RUNG_ASSIGN_OR_RETURN(std::unique_ptr<Runtime> runtime, OpenChosenRuntime(arguments));
+  if (!runtime)
+    return absl::Status(kWrongUsage, "check compares a device with the reference; choose opencl or vulkan");
+  std::printf("%s\n%s\n\n%-40s %12s %10s\n", DescribeDevice(runtime->info()).c_str(),
+              runtime->info().driver.c_str(), heading, "Values", "Differing");
+  return runtime;
+}
+
 }  // namespace
 
+absl::Status CheckModelCommand(const Arguments& arguments) {
+  RUNG_ASSIGN_OR_RETURN(const ModelRequest request, ParseModelRequest(arguments, Inputs::kOptional));
+  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Runtime> runtime, OpenDeviceToCheck(arguments, "Layer"));
+  RUNG_ASSIGN_OR_RETURN(const std::vector<LayerComparison> layers,
+                        CheckLayers(*runtime, request.model.network, request.inputs));
+  absl::Status first;
+  for (const LayerComparison& layer : layers) {
+    const std::string label = absl::Utf8SafeCEscape(absl::StrCat(layer.name, " (", layer.kind, ")"));
+    if (!PrintRow(label, layer.comparison))
+      first.Update(absl::InternalError(
+          absl::StrCat("the first layer that differs is ", label, ": ", layer.comparison.first_difference)));
+  }
+  if (first.ok()) std::printf("\nNo layer differs.\n");
+  return first;
+}
+
 absl::Status CheckCommand(const Arguments& arguments) {
-  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Runtime> runtime, OpenChosenRuntime(arguments));
-  if (!runtime) return {kWrongUsage, "check compares a device with the reference; choose opencl or vulkan"};
-  std::printf("%s\n%s\n\n%-40s %12s %10s\n", DescribeDevice(runtime->info()).c_str(),
-              runtime->info().driver.c_str(), "Operation", "Values", "Differing");
+  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Runtime> runtime, OpenDeviceToCheck(arguments, "Operation"));
   int failures = 0;
   for (const OperationSpec& spec : Operations())
     failures += !PrintRow(spec.name, CheckExamples(*runtime, spec));

@@ -17,6 +17,7 @@ struct Arguments {
   // Inputs and ATTR=VALUE, in any order.
   std::vector<std::string> words;
   std::string output;
+  std::string trace;
   // Empty for the default.
   std::string backend;
   int device = 0;
@@ -26,6 +27,7 @@ struct Arguments {
   double tune_seconds = 30;
   bool exhaustive = false;
   bool per_tensor = false;
+  bool allow_inexact = false;
   std::string target;
   std::optional<int> kernel;
 };
@@ -38,6 +40,9 @@ absl::Status OpCommand(const Arguments& arguments);
 absl::Status EmitCommand(const Arguments& arguments);
 absl::Status BenchCommand(const Arguments& arguments);
 absl::Status CheckCommand(const Arguments& arguments);
+absl::Status RunModelCommand(const Arguments& arguments);
+absl::Status BenchModelCommand(const Arguments& arguments);
+absl::Status CheckModelCommand(const Arguments& arguments);
 absl::Status QuantizeCommand(const Arguments& arguments);
 
 // Fails if anything printed so far could not be written.

@@ -26,6 +26,28 @@ void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
                      "The device's number within its back end; see rung devices");
 }
 
+CLI::Option* AddInexactFlag(CLI::App& command, Arguments& arguments) {
+  return command.add_flag(
+      "--allow-inexact", arguments.allow_inexact,
+      "Use float kernels whose last bits differ from LiteRT's, even in a model with quantized activations");
+}
+
+// Operations' names are plain words.
+absl::Status BenchOperationOrModel(const Arguments& arguments) {
+  if (arguments.operation.find_first_of("./") == std::string::npos) {
+    if (arguments.trace.empty() && !arguments.allow_inexact) return BenchCommand(arguments);
+    return {kWrongUsage, "--trace and --allow-inexact are for a model"};
+  }
+  if (arguments.dynamic) return {kWrongUsage, "--dynamic is for an operation"};
+  Arguments of_model = arguments;
+  of_model.model = arguments.operation;
+  return BenchModelCommand(of_model);
+}
+
+absl::Status CheckOperationsOrModel(const Arguments& arguments) {
+  return arguments.model.empty() ? CheckCommand(arguments) : CheckModelCommand(arguments);
+}
+
 void AddOperation(CLI::App& command, Arguments& arguments, const char* example) {
   command.add_option("NAME", arguments.operation, "The operation")->required();
   command.add_option("INPUT", arguments.words, "Its inputs, in order, and its attributes as ATTR=VALUE");
@@ -42,8 +64,8 @@ int Main(int argc, char** argv) {
   Arguments arguments;
   absl::Status status;
   const auto add = [&](const char* name, const char* summary,
-                       absl::Status (*run)(const Arguments&)) -> CLI::App& {
-    return *app.add_subcommand(name, summary)->callback([&, run] { status = run(arguments); });
+                       absl::Status (*command)(const Arguments&)) -> CLI::App& {
+    return *app.add_subcommand(name, summary)->callback([&, command] { status = command(arguments); });
   };
 
   CLI::App& devices = add("devices", "List the devices of both back ends", ListDevicesCommand);
@@ -62,9 +84,15 @@ int Main(int argc, char** argv) {
   emit.add_option("--kernel", arguments.kernel,
                   "Which of several kernels, from 0. Default: the last, which writes the output");
 
-  CLI::App& bench = add("bench", "Time an operation beside a copy of as many bytes", BenchCommand);
+  CLI::App& bench =
+      add("bench", "Time an operation, or a model and each of its layers", BenchOperationOrModel);
   AddOperation(bench, arguments,
-               "rung bench FakeQuantWithMinMaxVarsPerChannel f32:8x112x112x96 f32:96 f32:96");
+               "rung bench FakeQuantWithMinMaxVarsPerChannel f32:8x112x112x96 f32:96 f32:96\n"
+               "  rung bench model.tflite --trace trace.json");
+  bench.get_option("NAME")->description(
+      "The operation, or a .tflite file, whose inputs are by default random");
+  bench.add_option("--trace", arguments.trace, "Write a model's layers as a trace for Perfetto");
+  AddInexactFlag(bench, arguments);
   bench.add_flag("--json", arguments.json, "Print JSON");
   bench.add_flag("--tune", arguments.tune,
                  "First find the fastest launch, and keep it for these types and shapes");
@@ -73,9 +101,23 @@ int Main(int argc, char** argv) {
       ->check(CLI::NonNegativeNumber);
   AddDeviceOptions(bench, arguments);
 
-  CLI::App& check = add("check", "Compare every operation on a device with its reference", CheckCommand);
-  check.add_flag("--exhaustive", arguments.exhaustive,
-                 "Also send all 2^32 floats through three operations (minutes)");
+  CLI::App& run = add("run", "Run a model and save its outputs", RunModelCommand);
+  run.add_option("MODEL", arguments.model, "A .tflite file")->required();
+  run.add_option("INPUT", arguments.words, "Its inputs, in order");
+  run.add_option("-o,--output", arguments.output, "The folder for 0.npy, 1.npy, ...")->required();
+  AddInexactFlag(run, arguments);
+  AddDeviceOptions(run, arguments);
+  run.footer(absl::StrCat(kInputsHelp, "Example:\n  rung run model.tflite image.npy -o outputs"));
+
+  CLI::App& check = add("check", "Compare every operation, or each layer of a model, with its reference",
+                        CheckOperationsOrModel);
+  CLI::Option* checked_model = check.add_option("MODEL", arguments.model, "A .tflite file");
+  check.add_option("INPUT", arguments.words, "Its inputs, in order. Default: random");
+  AddInexactFlag(check, arguments)->needs(checked_model);
+  check
+      .add_flag("--exhaustive", arguments.exhaustive,
+                "Also send all 2^32 floats through three operations (minutes)")
+      ->excludes(checked_model);
   AddDeviceOptions(check, arguments);
 
   CLI::App& quantize = add("quantize", "Turn a model's float32 weights into int8", QuantizeCommand);

@@ -28,6 +28,9 @@ constexpr std::pair<absl::string_view, DataType> kTypeCodes[] = {
 
 struct Header {
   TensorDef def;
+  // As the file has them; for int64 they are not the def's.
+  Shape shape;
+  int element_bytes = 0;
   bool big_endian = false;
   bool fortran_order = false;
 };
@@ -55,7 +58,7 @@ absl::Status UnsupportedType(absl::string_view code) {
                  cure, ")");
 }
 
-absl::Status ParseType(absl::string_view text, Header& header) {
+absl::Status ParseType(absl::string_view text, Int64 int64, Header& header) {
   // TensorFlow's quantized types are records of one field, such as [('qint8', '|i1')].
   const bool is_record = absl::ConsumePrefix(&text, "[('q");
   if (is_record) text.remove_prefix(std::min(text.size(), text.find(',') + 1));
@@ -67,8 +70,14 @@ absl::Status ParseType(absl::string_view text, Header& header) {
   absl::string_view code = text.substr(1, end - 1);
   header.big_endian = absl::StartsWith(code, ">");
   code.remove_prefix(std::min(code.size(), code.find_first_not_of("<>|=")));
+  if (code == "i8" && int64 == Int64::kAsPairs) {
+    header.def.type = DataType::kInt32;
+    header.element_bytes = sizeof(int64_t);
+    return absl::OkStatus();
+  }
   for (const auto& [known, type] : kTypeCodes) {
     header.def.type = type;
+    header.element_bytes = BitsOf(type) / 8;
     if (code == known) return absl::OkStatus();
   }
   return UnsupportedType(code);
@@ -87,22 +96,25 @@ absl::StatusOr<Shape> ParseShape(absl::string_view text) {
   return Shape::Create(dims);
 }
 
-absl::StatusOr<Header> ParseDictionary(std::string text) {
+absl::StatusOr<Header> ParseDictionary(std::string text, Int64 int64) {
   std::erase_if(text, absl::ascii_isspace);
   std::replace(text.begin(), text.end(), '"', '\'');
   Header header;
   RUNG_ASSIGN_OR_RETURN(const absl::string_view type, After(text, "descr"));
-  RUNG_RETURN_IF_ERROR(ParseType(type, header));
+  RUNG_RETURN_IF_ERROR(ParseType(type, int64, header));
   RUNG_ASSIGN_OR_RETURN(const absl::string_view order, After(text, "fortran_order"));
   header.fortran_order = absl::StartsWith(order, "True");
   if (!header.fortran_order && !absl::StartsWith(order, "False"))
     return Invalid("its fortran_order is neither True nor False");
   RUNG_ASSIGN_OR_RETURN(const absl::string_view shape, After(text, "shape"));
-  RUNG_ASSIGN_OR_RETURN(header.def.shape, ParseShape(shape));
+  RUNG_ASSIGN_OR_RETURN(header.shape, ParseShape(shape));
+  std::vector<int64_t> dims(header.shape.dims().begin(), header.shape.dims().end());
+  if (header.element_bytes == sizeof(int64_t)) dims.push_back(2);
+  RUNG_ASSIGN_OR_RETURN(header.def.shape, Shape::Create(dims));
   return header;
 }
 
-absl::StatusOr<Header> ReadHeader(std::istream& in) {
+absl::StatusOr<Header> ReadHeader(std::istream& in, Int64 int64) {
   std::string start(kMagic.size() + 2, '\0');
   in.read(start.data(), std::ssize(start));
   if (start.starts_with("PK")) return Invalid("it is a .npz archive; save one array with numpy.save");
@@ -118,7 +130,7 @@ absl::StatusOr<Header> ReadHeader(std::istream& in) {
     return Invalid("its header of ", length, " bytes is over the limit of ", kLongestHeader);
   std::string dictionary(length, '\0');
   if (!in.read(dictionary.data(), length)) return truncated;
-  return ParseDictionary(std::move(dictionary));
+  return ParseDictionary(std::move(dictionary), int64);
 }
 
 // INT64_MAX for a pipe.
@@ -130,10 +142,8 @@ int64_t BytesLeft(std::istream& in) {
   return left;
 }
 
-absl::StatusOr<HostTensor> ToRowMajor(const HostTensor& column_major) {
+absl::StatusOr<HostTensor> ToRowMajor(const HostTensor& column_major, const Shape& shape, int size) {
   RUNG_ASSIGN_OR_RETURN(HostTensor result, HostTensor::Zeros(column_major.def()));
-  const Shape& shape = result.shape();
-  const int size = BitsOf(result.type()) / 8;
   std::vector<int64_t> strides(shape.rank());
   for (int axis = 0; axis < shape.rank(); ++axis) strides[axis] = shape.SplitAt(axis).inner * size;
   std::vector<int64_t> index(shape.rank());
@@ -152,8 +162,8 @@ absl::StatusOr<HostTensor> ToRowMajor(const HostTensor& column_major) {
 
 }  // namespace
 
-absl::StatusOr<HostTensor> ReadNpy(std::istream& in) {
-  RUNG_ASSIGN_OR_RETURN(const Header header, ReadHeader(in));
+absl::StatusOr<HostTensor> ReadNpy(std::istream& in, Int64 int64) {
+  RUNG_ASSIGN_OR_RETURN(const Header header, ReadHeader(in, int64));
   const auto truncated = [&](int64_t present) {
     return Invalid("it is truncated: ", header.def.ToString(), " needs ", header.def.bytes(),
                    " bytes, and it has ", present);
@@ -162,34 +172,36 @@ absl::StatusOr<HostTensor> ReadNpy(std::istream& in) {
   RUNG_ASSIGN_OR_RETURN(HostTensor tensor, HostTensor::Zeros(header.def));
   const std::span<std::byte> bytes = tensor.bytes();
   if (!in.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) return truncated(in.gcount());
+  const int size = header.element_bytes;
   if (header.big_endian) {
-    const int size = BitsOf(tensor.type()) / 8;
     for (auto element = bytes.begin(); element != bytes.end(); element += size)
       std::reverse(element, element + size);
   }
-  return header.fortran_order ? ToRowMajor(tensor) : tensor;
+  return header.fortran_order ? ToRowMajor(tensor, header.shape, size) : tensor;
 }
 
-absl::StatusOr<HostTensor> ReadNpyFile(const std::string& path) {
+absl::StatusOr<HostTensor> ReadNpyFile(const std::string& path, Int64 int64) {
   const std::string failure = "cannot read " + path;
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
     return absl::ErrnoToStatus(EISDIR, failure);
   std::ifstream file(path, std::ios::binary);
   if (!file) return absl::ErrnoToStatus(errno, failure);
-  absl::StatusOr<HostTensor> tensor = ReadNpy(file);
+  absl::StatusOr<HostTensor> tensor = ReadNpy(file, int64);
   RUNG_RETURN_IF_ERROR(WithContext(failure, tensor.status()));
   return tensor;
 }
 
-absl::Status WriteNpyFile(const std::string& path, const HostTensor& tensor) {
+absl::Status WriteNpyFile(const std::string& path, const HostTensor& tensor, Int64 int64) {
   RUNG_ASSIGN_OR_RETURN(const HostTensor stored,
                         tensor.type() == DataType::kInt4 ? tensor.WithIntegerType(DataType::kInt8) : tensor);
   const auto* code = std::find_if(std::begin(kTypeCodes), std::end(kTypeCodes),
                                   [&](auto& c) { return c.second == stored.type(); });
+  const bool is_int64 = int64 == Int64::kAsPairs;
+  const std::span<const int64_t> dims = stored.shape().dims().first(stored.shape().rank() - is_int64);
   std::string dictionary =
-      absl::StrCat("{'descr': '", BitsOf(stored.type()) == 8 ? "|" : "<", code->first,
-                   "', 'fortran_order': False, 'shape': (", absl::StrJoin(stored.shape().dims(), ", "),
-                   stored.shape().rank() == 1 ? "," : "", "), }");
+      absl::StrCat("{'descr': '", BitsOf(stored.type()) == 8 ? "|" : "<", is_int64 ? "i8" : code->first,
+                   "', 'fortran_order': False, 'shape': (", absl::StrJoin(dims, ", "),
+                   dims.size() == 1 ? "," : "", "), }");
   // The data starts at a multiple of 64 bytes.
   const int prefix = kMagic.size() + 4;
   dictionary.resize(RoundUp(prefix + std::ssize(dictionary) + 1, 64) - prefix, ' ');

@@ -11,15 +11,6 @@
 namespace rung::cli {
 namespace {
 
-absl::Status AsWrongUsage(const absl::Status& status) {
-  return {status.ok() ? absl::StatusCode::kOk : kWrongUsage, status.message()};
-}
-
-// A word that could be a path is one, whatever else it holds.
-bool HasMark(const std::string& word, char mark) {
-  return absl::StrContains(word, mark) && word.find('/') > word.find(mark) && !word.ends_with(".npy");
-}
-
 absl::StatusOr<HostTensor> LoadInput(const std::string& word) {
   if (!HasMark(word, ':')) return ReadNpyFile(word);
   const absl::StatusOr<TensorDef> def = ParseTensorDef(word);
@@ -47,6 +38,14 @@ std::string CacheFolder() {
 }
 
 }  // namespace
+
+absl::Status AsWrongUsage(const absl::Status& status) {
+  return {status.ok() ? absl::StatusCode::kOk : kWrongUsage, status.message()};
+}
+
+bool HasMark(const std::string& word, char mark) {
+  return absl::StrContains(word, mark) && word.find('/') > word.find(mark) && !word.ends_with(".npy");
+}
 
 absl::StatusOr<Request> Request::Parse(const Arguments& arguments) {
   const absl::StatusOr<const OperationSpec*> found = FindOperation(arguments.operation);
@@ -105,12 +104,17 @@ absl::Status Request::FillData(Runtime* runtime) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<Runtime>> OpenChosenRuntime(const Arguments& arguments) {
+absl::StatusOr<std::unique_ptr<Runtime>> OpenChosenRuntime(const Arguments& arguments,
+                                                           const std::optional<std::string>& cache_folder) {
   if (arguments.backend == "reference") return std::unique_ptr<Runtime>();
   DeviceOptions options = {.index = arguments.device};
   if (!arguments.backend.empty())
     options.backend = arguments.backend == "opencl" ? Backend::kOpenCl : Backend::kVulkan;
-  return OpenRuntime(options, {.cache_folder = CacheFolder()});
+  return OpenRuntime(options, {.cache_folder = cache_folder.value_or(CacheFolder())});
+}
+
+void ShowTuning(int tried, int total) {
+  std::fprintf(stderr, "\rrung: tuning, %d of %d launches", tried, total);
 }
 
 const char* BackendOf(const DeviceInfo& info) {
