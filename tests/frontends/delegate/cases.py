@@ -2,10 +2,10 @@
 
     cases.py FOLDER
 
-writes each as OPERATOR-kind-seed.tflite, with its inputs (.in0.npy, ...) and the outputs of LiteRT's reference
-kernels (.out0.npy, ...). The environment selects the cases, here and in operators_test.py:
+writes each as OPERATOR-kind-seed.tflite, with its inputs (.in0.npy, ...) and the outputs of LiteRT's
+reference kernels (.out0.npy, ...). The environment selects the cases, here and in operators_test.py:
 
-    RUNG_CASES       a regular expression for the whole of OPERATOR or OPERATOR-kind, such as 'ADD|CONV_2D-u?int8'
+    RUNG_CASES       a regular expression for OPERATOR or OPERATOR-kind, such as 'ADD|CONV_2D-u?int8'
     RUNG_CASE_SEED   the first seed (0)
     RUNG_CASE_COUNT  how many seeds for each operator and kind (1)
 """
