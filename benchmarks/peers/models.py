@@ -1,0 +1,190 @@
+#!/usr/bin/env python3
+"""Times .tflite models in LiteRT's interpreter on rung's delegate, another external delegate and XNNPACK.
+
+    models.py build/release/librung_delegate.so *.tflite --peer libtflite_gpu_delegate.so
+    models.py build/release/librung_delegate.so *.tflite --option backend=vulkan --start-up 0
+
+Latency is the median time to set the inputs, invoke and get the outputs, over alternating rounds. Nodes that
+a delegate leaves run on LiteRT's optimized CPU kernels.
+
+Start-up is the time to load the delegate, open the model and run it once, in a new process, less the OpenCL
+driver's own time to start, compile and run one trivial kernel. Cold, the caches of PoCL, Mesa and NVIDIA's
+driver are empty; warm, they hold what the cold start left. rung has no cache of its own unless --cache-dir
+asks for it. A ratio is the other's time over rung's, so more is better for rung.
+"""
+
+import argparse
+import math
+import multiprocessing
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
+from trivial_kernel import run_trivial_kernel
+
+TURN_SECONDS = 0.1
+DRIVER_CACHES = ["POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"]
+Table = dict[str, list[float]]  # For each model, a time for each contestant.
+
+
+@dataclass
+class Contestant:
+    name: str
+    library: Path | None = None  # Without one it is XNNPACK.
+    options: dict[str, str] = field(default_factory=dict)
+    threads: int = 1
+
+    def open(self, model: Path) -> Callable[[], None]:
+        """Returns a function that runs the model once on seeded data."""
+        delegates = [load_delegate(str(self.library.resolve()), self.options)] if self.library else []
+        resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES if delegates else OpResolverType.BUILTIN
+        interpreter = Interpreter(
+            str(model),
+            experimental_delegates=delegates,
+            experimental_op_resolver_type=resolver,
+            num_threads=self.threads,
+        )
+        interpreter.allocate_tensors()
+        if all(node["op_name"] != "DELEGATE" for node in interpreter._get_ops_details()):
+            raise RuntimeError(f"{self.name} takes no node of {model.name}")
+        inputs = {detail["index"]: sample(detail) for detail in interpreter.get_input_details()}
+        outputs = [detail["index"] for detail in interpreter.get_output_details()]
+
+        def run() -> None:
+            for index, value in inputs.items():
+                interpreter.set_tensor(index, value)
+            interpreter.invoke()
+            for index in outputs:
+                interpreter.get_tensor(index)
+
+        return run
+
+
+def sample(detail: dict[str, Any]) -> Any:
+    """Wide integers are likely to be indices or masks, so they are 0 or 1."""
+    dtype, uniform = np.dtype(detail["dtype"]), np.random.default_rng(0).random(detail["shape"])
+    values = uniform if dtype.kind == "f" else (uniform * (256 if dtype.itemsize == 1 else 2)).astype(int)
+    return values.astype(dtype)
+
+
+def seconds_of(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def latencies(contestants: list[Contestant], model: Path, rounds: int) -> list[float]:
+    runs = [contestant.open(model) for contestant in contestants]
+    times: list[list[float]] = [[] for _ in runs]
+    for _ in range(rounds):
+        for run, record in zip(runs, times, strict=True):
+            time.sleep(TURN_SECONDS)  # The last contestant's threads may still be spinning.
+            run()
+            end = time.perf_counter() + TURN_SECONDS
+            while time.perf_counter() < end:
+                record.append(seconds_of(run))
+    return [1e3 * statistics.median(record) for record in times]
+
+
+def start_seconds(contestant: Contestant | None, model: Path, cache: str) -> float:
+    """With no contestant, the driver's time alone. Runs in a new process."""
+    os.environ.update(dict.fromkeys(DRIVER_CACHES, cache))
+    if contestant is None:
+        return seconds_of(run_trivial_kernel)
+    alive = []  # Tearing down is not timed.
+
+    def start() -> None:
+        alive.append(contestant.open(model))
+        alive[0]()
+
+    return seconds_of(start)
+
+
+def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def cold_and_warm(contestant: Contestant | None, model: Path) -> list[float]:
+    with tempfile.TemporaryDirectory() as cache:
+        if contestant and "cache_dir" in contestant.options:
+            contestant = replace(contestant, options=contestant.options | {"cache_dir": f"{cache}/rung"})
+        return [in_new_process(start_seconds, contestant, model, cache) for _ in range(2)]
+
+
+def print_table(title: str, contestants: list[Contestant], table: Table) -> None:
+    names = [contestant.name for contestant in contestants]
+    header = [title, *names, *(f"{name} / rung" for name in names[1:])]
+    ratios = {
+        model: [t / row[0] if min(t, row[0]) > 0 else math.nan for t in row[1:]]
+        for model, row in table.items()
+    }
+    means = [
+        math.exp(statistics.fmean(map(math.log, column))) for column in zip(*ratios.values(), strict=True)
+    ]
+    lines = [header, ["---"] * len(header)]
+    lines += [
+        [model, *(f"{t:.3f}" for t in row), *(f"{r:.2f}" for r in ratios[model])]
+        for model, row in table.items()
+    ]
+    if means:
+        lines.append(["Geometric mean", *[""] * len(names), *(f"{mean:.2f}" for mean in means)])
+    print("".join(f"| {' | '.join(line)} |\n" for line in lines), flush=True)
+
+
+def report_start_up(delegates: list[Contestant], models: list[Path], rounds: int, on_opencl: bool) -> None:
+    # Each of these is indexed by round, and last by cold or warm.
+    driver = [cold_and_warm(None, Path()) if on_opencl else [0.0, 0.0] for _ in range(rounds)]
+    starts = {m.stem: [[cold_and_warm(c, m) for c in delegates] for _ in range(rounds)] for m in models}
+    for state, name in enumerate(["Cold", "Warm"]):
+        own = float(np.median(driver, axis=0)[state])
+        table = {
+            model: (np.median(times, axis=0)[:, state] - own).tolist() for model, times in starts.items()
+        }
+        print_table(f"{name} start, s, less the driver's {own:.3f}", delegates, table)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("delegate", type=Path, help="librung_delegate.so")
+    parser.add_argument("models", type=Path, nargs="+")
+    parser.add_argument("--peer", type=Path, help="another external delegate")
+    parser.add_argument("--option", action="append", default=[], metavar="KEY=VALUE", help="for rung")
+    parser.add_argument("--peer-option", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument(
+        "--cache-dir", action="store_true", help="give rung a new cache_dir for each cold start"
+    )
+    parser.add_argument(
+        "--threads", type=int, default=len(os.sched_getaffinity(0)), help="for LiteRT's own kernels"
+    )
+    parser.add_argument("--rounds", type=int, default=7, help="of latency; 0 for none")
+    parser.add_argument("--start-up", type=int, default=1, metavar="ROUNDS", help="0 for none")
+    args = parser.parse_args()
+
+    def contestant(name: str, library: Path, words: list[str]) -> Contestant:
+        return Contestant(name, library, dict(word.partition("=")[::2] for word in words), args.threads)
+
+    rung = contestant("rung", args.delegate, ["backend=opencl", *args.option])
+    peers = [contestant("peer", args.peer, args.peer_option)] if args.peer else []
+    if args.rounds > 0:
+        everyone = [rung, *peers, Contestant("XNNPACK", threads=args.threads)]
+        table = {model.stem: in_new_process(latencies, everyone, model, args.rounds) for model in args.models}
+        print_table(f"Latency, ms, {args.threads} threads", everyone, table)
+    if args.start_up > 0:
+        if args.cache_dir:
+            rung.options["cache_dir"] = ""
+        report_start_up([rung, *peers], args.models, args.start_up, rung.options["backend"] == "opencl")
+
+
+if __name__ == "__main__":
+    main()
