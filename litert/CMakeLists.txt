@@ -1,6 +1,7 @@
 rung_layer(litert
   SOURCES builtin_code.cc model.cc
-          lower_movement.cc lowering.cc node.cc session.cc
+          byte_tables.cc layers.cc lower_binary.cc lower_gather.cc lower_image.cc lower_movement.cc
+          lower_reduction.cc lower_unary.cc lowering.cc node.cc session.cc
   DEPENDS rung::graph)
 
 # Reading and rewriting .tflite files.

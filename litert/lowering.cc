@@ -8,7 +8,8 @@ namespace rung::litert {
 namespace {
 
 const Rule* RuleFor(BuiltinCode code) {
-  for (const std::span<const Rule> rules : {MovementRules()}) {
+  for (const std::span<const Rule> rules :
+       {BinaryRules(), GatherRules(), ImageRules(), MovementRules(), ReductionRules(), UnaryRules()}) {
     const auto found = std::ranges::find(rules, code, &Rule::code);
     if (found != rules.end()) return &*found;
   }
@@ -82,12 +83,21 @@ absl::StatusOr<TensorDef> DefOf(const Tensor& tensor) {
 }
 
 LoweringOptions DefaultOptionsFor(const Subgraph& model) {
-  return {.allow_inexact = std::ranges::none_of(model.tensors, [](const Tensor& tensor) {
-            const std::vector<float>& scales = tensor.quantization.scales;
-            const bool is_float =
-                tensor.type == ElementType::kFloat32 || tensor.type == ElementType::kFloat16;
-            return !tensor.constant && !is_float && !scales.empty() && scales[0] != 0;
-          })};
+  // Rows of a constant table are weights still, as in a text model's embedding.
+  std::vector<bool> is_looked_up(model.tensors.size());
+  for (const Operator& op : model.operators) {
+    if (op.code != BuiltinCode::kGather || op.inputs.empty() || op.outputs.empty()) continue;
+    if (op.inputs[0] != kOmitted && op.outputs[0] != kOmitted && model.tensors[op.inputs[0]].constant)
+      is_looked_up[op.outputs[0]] = true;
+  }
+  for (size_t i = 0; i < model.tensors.size(); ++i) {
+    const Tensor& tensor = model.tensors[i];
+    const std::vector<float>& scales = tensor.quantization.scales;
+    const bool is_float = tensor.type == ElementType::kFloat32 || tensor.type == ElementType::kFloat16;
+    if (!tensor.constant && !is_looked_up[i] && !is_float && !scales.empty() && scales[0] != 0)
+      return {.allow_inexact = false};
+  }
+  return {.allow_inexact = true};
 }
 
 absl::Status CheckOperator(const Subgraph& graph, const Operator& op, const LoweringOptions& options) {

@@ -94,7 +94,7 @@ absl::Status Node::SetResult(const Source& result, int i) const {
 }
 
 absl::Status Node::RequireInexact() const {
-  if (state_.options.allow_inexact) return absl::OkStatus();
+  if (allows_inexact()) return absl::OkStatus();
   return Invalid("its float kernel is not bit-exact, and inexact kernels are not allowed");
 }
 

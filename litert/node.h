@@ -69,6 +69,7 @@ class Node {
   // Checks that `result` has the output's type and shape.
   absl::Status SetResult(const Source& result, int i = 0) const;
 
+  bool allows_inexact() const { return state_.options.allow_inexact; }
   // Refuses, unless inexact kernels are allowed.
   absl::Status RequireInexact() const;
   // Has input `i` checked against these limits: now if it is a constant, and otherwise on each run.
@@ -120,6 +121,11 @@ struct Rule {
 };
 
 // One for each lower_*.cc.
+std::span<const Rule> BinaryRules();
+std::span<const Rule> GatherRules();
+std::span<const Rule> ImageRules();
 std::span<const Rule> MovementRules();
+std::span<const Rule> ReductionRules();
+std::span<const Rule> UnaryRules();
 
 }  // namespace rung::litert

@@ -8,3 +8,7 @@ rung_layer(tasks
            evaluator.cc fill.cc formula.cc fused.cc gather.cc movement.cc
           positions.cc quantize_by_factor.cc rescale.cc site.cc
   DEPENDS rung::gpu rung::quant)
+
+# The layers that LiteRT's operators need.
+target_sources(rung_tasks PRIVATE batch_product.cc byte_functions.cc fixed_point.cc float_functions.cc pool.cc
+               quantized_binary.cc reduce.cc resize.cc softmax.cc)

@@ -8,6 +8,7 @@ namespace {
 // Empty if the type is accepted.
 std::string Wanted(Accepts accepts, DataType type) {
   if (accepts == Accepts::kFloat && !IsFloat(type)) return "float32 or float16";
+  if (accepts == Accepts::kFloat32 && type != DataType::kFloat32) return "float32";
   if (accepts == Accepts::kInteger && IsFloat(type)) return "int4, int8, uint8, int16 or int32";
   if (accepts == Accepts::kByte && BitsOf(type) != 8) return "int8 or uint8";
   if (accepts == Accepts::kInt8 && type != DataType::kInt8) return "int8";

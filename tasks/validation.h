@@ -17,7 +17,7 @@ Shapes ShapesOf(const OperationDef& definition);
 // Positions are 31-bit numbers in kernels, so a tensor may have 2^31 - 1 elements.
 absl::Status CheckElementCount(const TensorDef& tensor);
 
-enum class Accepts { kFloat, kInteger, kByte, kInt8, kInt8OrInt4, kInt32, kAnything };
+enum class Accepts { kFloat, kFloat32, kInteger, kByte, kInt8, kInt8OrInt4, kInt32, kAnything };
 
 struct ExpectedInput {
   const char* name;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <rung/tasks/bound_operation.h>
+
+namespace rung {
+
+struct BatchProductAttributes {
+  int32_t left_zero_point = 0;
+  int32_t right_zero_point = 0;
+};
+
+// [..., M, K] times [..., K, N], where the leading axes broadcast and neither input need be a constant. Bytes
+// less their zero points give int32. Float32 products are rounded and added in order, so it is exact too. K
+// is at most kMaxLoopLength.
+BoundOperation BatchProduct(const BatchProductAttributes& attr = {});
+
+}  // namespace rung
