@@ -54,11 +54,11 @@ absl::StatusOr<Comparison> CompareWithReference(const Sample& sample, const Host
   RUNG_ASSIGN_OR_RETURN(const HostTensor expected, sample.operation.reference(sample.inputs));
   if (expected.def() != actual.def())
     return Invalid("the output is ", actual.def().ToString(), ", not ", expected.def().ToString());
-  if (!sample.operation.error_bound) return Compare(expected, actual);
+  if (!sample.operation.error_bound || !IsFloat(expected.type())) return Compare(expected, actual);
   RUNG_ASSIGN_OR_RETURN(const HostTensor bound, sample.operation.error_bound(sample.inputs));
   Comparison comparison = {.elements = expected.size(), .is_exact = false};
   for (int64_t i = 0; i < comparison.elements; ++i) {
-    if (std::isinf(bound.GetFloat(i)) ||
+    if (BitsAt(expected, i) == BitsAt(actual, i) || std::isinf(bound.GetFloat(i)) ||
         std::fabs(actual.GetFloat(i) - expected.GetFloat(i)) <= bound.GetFloat(i))
       continue;
     if (comparison.differing++ == 0) comparison.first_difference = Difference(expected, actual, i);
