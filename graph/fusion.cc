@@ -159,7 +159,9 @@ class Grouper {
       if (wanted.group != group) continue;
       if (access != Access::kInPlace)
         wanted = {group, ++sites_, wanted.depth + 1, wanted.is_repeated || access == Access::kRepeatedly};
-      if (!candidates_[consumer].formula || (place && place->site != wanted.site)) return false;
+      if (!candidates_[consumer].formula || access == Access::kStored ||
+          (place && place->site != wanted.site))
+        return false;
       place = wanted;
     }
     if (!place || (is_stored && (place->site != 0 || groups_[group].product))) return false;

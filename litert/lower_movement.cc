@@ -59,12 +59,6 @@ absl::Status LowerPack(const Node& node) {
   return node.SetResult(node.builder().Concat(parts, axis));
 }
 
-absl::Status LowerBroadcastTo(const Node& node) {
-  RUNG_RETURN_IF_ERROR(CheckMovable(node));
-  RUNG_ASSIGN_OR_RETURN(const Numbers dims, node.Integers(1));
-  return node.SetResult(node.builder().BroadcastTo(node.Read(0), dims));
-}
-
 absl::Status LowerTile(const Node& node) {
   RUNG_RETURN_IF_ERROR(CheckMovable(node));
   RUNG_ASSIGN_OR_RETURN(const Numbers copies, NumberPerAxis(node, 1));
@@ -142,7 +136,7 @@ constexpr Rule kRules[] = {
     {Code::kTranspose, LowerTranspose, 2},
     {Code::kConcatenation, LowerConcatenation, Rule::kAny},
     {Code::kPack, LowerPack, Rule::kAny},
-    {Code::kBroadcastTo, LowerBroadcastTo, 2},
+
     {Code::kTile, LowerTile, 2},
     {Code::kPad, LowerPad, 2, 1},
     {Code::kPadV2, LowerPad, 2, 1},

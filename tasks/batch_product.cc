@@ -65,7 +65,7 @@ absl::StatusOr<GPUOperation> Create(const BatchProductAttributes& attr, const Op
   };
   return FromFormula(definition, {is_float ? DataType::kFloat32 : DataType::kInt32, shape},
                      {.name = "batch_product",
-                      .access = {Access::kRepeatedly, Access::kRepeatedly},
+                      .access = {Access::kStored, Access::kStored},
                       .body = body,
                       .row_width = width});
 }

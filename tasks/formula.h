@@ -65,6 +65,8 @@ enum class Access {
   // Each element about once, through one call.
   kOnce,
   kRepeatedly,
+  // So often that not even a view is worth repeating.
+  kStored,
 };
 
 // Gives bits as Site::Bits does.

@@ -11,7 +11,7 @@ rung_program(rung_test
           tasks/elementwise_test.cc tasks/fake_quant_test.cc tasks/quantize_and_dequantize_v2_test.cc
           tasks/product_test.cc tasks/recorded_test.cc tasks/shape_functions_test.cc tasks/uniform_test.cc
           tasks/transpose_test.cc tasks/weight_only_dot_test.cc
-          tasks/model_layers_test.cc
+          tasks/model_layers_test.cc litert/lowering_test.cc
           frontends/npy_test.cc
   DEPENDS rung::cli GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 

@@ -60,7 +60,7 @@ def extreme(d):
 @generates("NEG", ("float32", "int32"))
 @generates("ABS", ("int8", "float32", "int32"))
 @generates("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1", NUMERIC)
-@generates("HARD_SWISH", NUMERIC, exact_floats=False)
+@generates("HARD_SWISH", NUMERIC)
 def rescaling_function(d):
     grid = d.grid()
     result = grid if d.chance(0.2) else d.result_grid(0.5 if "_TO_" in d.operator else d.magnitude(grid))
@@ -98,7 +98,7 @@ def sigmoid(d):
 
 
 @generates("SQRT", ("float32",))
-@generates("RSQRT", ("int8", "float32"), exact_floats=False)
+@generates("RSQRT", ("int8", "float32"))
 def root(d):
     if d.quantized:  # LiteRT refuses a value below the zero point.
         grid = Grid(d.scale(0.03), d.pick(-128, d.between(-128, 0)))

@@ -133,7 +133,7 @@ def batch_matmul(d):
     )
 
 
-@generates("AVERAGE_POOL_2D", NUMERIC, exact_floats=False)
+@generates("AVERAGE_POOL_2D", NUMERIC)
 @generates("MAX_POOL_2D", NUMERIC)
 def pool(d):
     size, taps, fields = window(d, dilated=False)
@@ -144,7 +144,7 @@ def pool(d):
     d.emit([x], grid, options("Pool2D", filterHeight=taps[0], filterWidth=taps[1], **fields))
 
 
-@generates("RESIZE_BILINEAR", NUMERIC, exact_floats=False)
+@generates("RESIZE_BILINEAR", NUMERIC)
 @generates("RESIZE_NEAREST_NEIGHBOR", NUMERIC)
 def resize(d):
     shape, grid = d.image(), d.grid()
