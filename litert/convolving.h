@@ -22,7 +22,8 @@ struct ConvolutionPlan {
   int scale_axis = 0;
   ConvolutionAttributes attr;
   RescaleAttributes::Rounding rounding = RescaleAttributes::Rounding::kTwice;
-  // For a float image and int8 weights: how many stretches of the image are quantized each on its own, and how.
+  // For a float image and int8 weights: how many stretches of the image are quantized each on its own, and
+  // how.
   int64_t stretches = 1;
   bool is_asymmetric = false;
   // If set, the filters stand `copies` times over, and the weights are rearranged: this gives the node's own

@@ -35,6 +35,8 @@ struct LoweringState {
   NetworkBuilder builder = NetworkBuilder();
   // By index into the subgraph's tensors.
   std::map<int, const rung::Tensor*> values;
+  // See Node::OfferPadded.
+  std::map<int, const rung::Tensor*> padded;
   std::vector<std::pair<IndexCheck, const rung::Tensor*>> index_checks;
 };
 
@@ -70,6 +72,11 @@ class Node {
   absl::Status SetResult(const Source& result, int i = 0) const;
 
   bool allows_inexact() const { return state_.options.allow_inexact; }
+  // A convolution's result with its last axis padded to whole words, which spares the next one a copy. Null
+  // if that input has none.
+  void OfferPadded(const rung::Tensor* result) const { state_.padded[op_.outputs[0]] = result; }
+  const rung::Tensor* PaddedInput(int i) const { return state_.padded[op_.inputs[i]]; }
+
   // Refuses, unless inexact kernels are allowed.
   absl::Status RequireInexact() const;
   // Has input `i` checked against these limits: now if it is a constant, and otherwise on each run.

@@ -26,6 +26,10 @@ LayerTask View(const char* name, const ShapeFunction& shape, const StridesFuncti
   };
   const auto reference = [=](const std::vector<HostTensor>& inputs, HostTensor& output) {
     const Strides map = strides(inputs[0].shape(), output.shape()).Merged();
+    if (map.IsIdentity() && BitsOf(output.type()) >= 8) {
+      std::copy_n(inputs[0].bytes().begin(), output.bytes().size(), output.bytes().begin());
+      return;
+    }
     for (int64_t i = 0, count = output.size(); i < count; ++i)
       output.SetBits(i, inputs[0].GetBits(map.Locate(i)));
   };

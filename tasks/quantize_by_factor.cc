@@ -12,7 +12,7 @@ BoundOperation QuantizeByFactor(const QuantizeByFactorAttributes& attr) {
   const auto body = [=](Site& site) {
     Kernel& k = site.kernel();
     const F32 x = site.Float(0);
-    const F32 level = RoundHalfEven(x * k.Uniform("factor", attr.factor));
+    const F32 level = Round(x * k.Uniform("factor", attr.factor), attr.round_mode);
     return Select(IsNan(x), 0,
                   ToInt(ClampNanToMin(level, k.Uniform("lowest", lowest), k.Uniform("highest", highest))))
         .any();
@@ -25,7 +25,7 @@ BoundOperation QuantizeByFactor(const QuantizeByFactorAttributes& attr) {
   };
   const auto reference = [=](const std::vector<HostTensor>& inputs, HostTensor& output) {
     for (int64_t i = 0, count = output.size(); i < count; ++i) {
-      const float level = std::nearbyint(reference::Read(inputs[0], i) * attr.factor);
+      const float level = reference::Round(reference::Read(inputs[0], i) * attr.factor, attr.round_mode);
       if (!std::isnan(level)) output.SetInt(i, static_cast<int32_t>(std::clamp(level, lowest, highest)));
     }
   };
