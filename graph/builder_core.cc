@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <set>
+#include <variant>
 
 namespace rung {
 namespace {
@@ -107,6 +108,19 @@ bool HasName(const std::vector<Network::Port>& ports, const std::string& name) {
 
 }  // namespace
 
+struct Source::Held {
+  std::variant<const Tensor*, HostTensor, double, std::vector<int64_t>, absl::Status> value;
+};
+
+Source::Source(const Tensor* tensor) : held_(new Held{tensor}) {}
+Source::Source(const LayerOr& layer)
+    : held_(layer.ok() ? Source(*layer).held_ : std::shared_ptr<const Held>(new Held{layer.status()})) {}
+Source::Source(const HostTensor& weights) : held_(new Held{weights}) {}
+Source::Source(const absl::StatusOr<HostTensor>& weights)
+    : held_(weights.ok() ? new Held{*weights} : new Held{weights.status()}) {}
+Source::Source(double number) : held_(new Held{number}) {}
+Source::Source(std::vector<int64_t> numbers) : held_(new Held{std::move(numbers)}) {}
+
 NetworkBuilder::NetworkBuilder(std::shared_ptr<rung::Network> network)
     : network_(network != nullptr ? std::move(network) : std::make_shared<rung::Network>()) {}
 
@@ -137,17 +151,18 @@ LayerOr NetworkBuilder::AddConstant(const absl::StatusOr<HostTensor>& value) con
 
 absl::StatusOr<const Tensor*> NetworkBuilder::Resolve(const std::string& kind, const Source& source,
                                                       DataType number_type) const {
-  if (const auto* error = std::get_if<absl::Status>(&source.held_)) return *error;
-  if (const auto* tensor = std::get_if<const Tensor*>(&source.held_)) {
+  if (const auto* error = std::get_if<absl::Status>(&source.held_->value)) return *error;
+  if (const auto* tensor = std::get_if<const Tensor*>(&source.held_->value)) {
     if (network_->Contains(*tensor)) return *tensor;
     return Refuse(kind,
                   Invalid(*tensor == nullptr ? "an operand is null" : "an operand is of another network"));
   }
-  const auto* weights = std::get_if<HostTensor>(&source.held_);
-  const auto* number = std::get_if<double>(&source.held_);
-  const absl::StatusOr<HostTensor> value = weights  ? weights->Clone()
-                                           : number ? ScalarOf(*number, number_type)
-                                                    : VectorOf(std::get<std::vector<int64_t>>(source.held_));
+  const auto* weights = std::get_if<HostTensor>(&source.held_->value);
+  const auto* number = std::get_if<double>(&source.held_->value);
+  const absl::StatusOr<HostTensor> value =
+      weights  ? weights->Clone()
+      : number ? ScalarOf(*number, number_type)
+               : VectorOf(std::get<std::vector<int64_t>>(source.held_->value));
   if (!value.ok()) return Refuse(kind, value.status());
   return &(*NetworkBuilder(network_).AddConstant(value))->output;
 }
@@ -162,7 +177,7 @@ LayerOr NetworkBuilder::Connect(Layer layer, const std::vector<Source>& operands
   std::optional<DataType> type;
   for (const bool numbers : {false, true}) {
     for (size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i].is_number() != numbers) continue;
+      if (std::holds_alternative<double>(operands[i].held_->value) != numbers) continue;
       RUNG_ASSIGN_OR_RETURN(layer.inputs[i],
                             Resolve(layer.kind, operands[i], type.value_or(DataType::kFloat32)));
       if (!type && i + layer.settings < operands.size()) type = layer.inputs[i]->type;

@@ -3,7 +3,6 @@
 #include <rung/graph/network.h>
 
 #include <initializer_list>
-#include <variant>
 
 namespace rung {
 
@@ -15,26 +14,24 @@ using LayerOr = absl::StatusOr<const Layer*>;
 // operands. The result of another call may be passed unchecked; its error becomes this call's.
 class Source {
  public:
-  Source(const Tensor* tensor) : held_(tensor) {}
-  Source(std::nullptr_t) : held_(static_cast<const Tensor*>(nullptr)) {}
-  Source(const Layer* layer) : held_(layer == nullptr ? nullptr : &layer->output) {}
-  Source(const LayerOr& layer) : Source(layer.ok() ? Source(*layer) : Source(layer.status())) {}
-  Source(const HostTensor& weights) : held_(weights) {}
-  Source(const absl::StatusOr<HostTensor>& weights)
-      : Source(weights.ok() ? Source(*weights) : Source(weights.status())) {}
-  Source(double number) : held_(number) {}
-  Source(int32_t number) : held_(static_cast<double>(number)) {}
-  Source(int64_t number) : held_(static_cast<double>(number)) {}
+  Source(const Tensor* tensor);
+  Source(std::nullptr_t) : Source(static_cast<const Tensor*>(nullptr)) {}
+  Source(const Layer* layer) : Source(layer == nullptr ? nullptr : &layer->output) {}
+  Source(const LayerOr& layer);
+  Source(const HostTensor& weights);
+  Source(const absl::StatusOr<HostTensor>& weights);
+  Source(double number);
+  Source(int32_t number) : Source(static_cast<double>(number)) {}
+  Source(int64_t number) : Source(static_cast<double>(number)) {}
 
  protected:
-  explicit Source(std::vector<int64_t> numbers) : held_(std::move(numbers)) {}
+  explicit Source(std::vector<int64_t> numbers);
 
  private:
   friend class NetworkBuilder;
-  explicit Source(absl::Status error) : held_(std::move(error)) {}
-  bool is_number() const { return std::holds_alternative<double>(held_); }
+  struct Held;
 
-  std::variant<const Tensor*, HostTensor, double, std::vector<int64_t>, absl::Status> held_;
+  std::shared_ptr<const Held> held_;
 };
 
 // A number for each axis: a list, or a shape tensor, which is an int32 vector that depends on constants and

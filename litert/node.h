@@ -129,6 +129,7 @@ struct Rule {
 
 // One for each lower_*.cc.
 std::span<const Rule> BinaryRules();
+std::span<const Rule> ConvolutionRules();
 std::span<const Rule> GatherRules();
 std::span<const Rule> ImageRules();
 std::span<const Rule> MovementRules();
