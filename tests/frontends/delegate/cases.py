@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import arithmetic_cases  # noqa: F401
+import chain_cases  # noqa: F401
 import edge_cases  # noqa: F401
 import movement_cases  # noqa: F401
 import numpy as np

@@ -125,7 +125,9 @@ def slice_by_offset(d):
     shape = d.shape()
     begin = [d.between(0, n - 1) for n in shape]
     lengths = [d.between(1, n - first) for n, first in zip(shape, begin, strict=True)]
-    move(d, shape, begin, lengths, [d.pick(1, 2) for _ in shape], settings=options("StridedSlice", offset=True))
+    move(
+        d, shape, begin, lengths, [d.pick(1, 2) for _ in shape], settings=options("StridedSlice", offset=True)
+    )
 
 
 @generates("SPACE_TO_DEPTH", ("int8", "float32"))
