@@ -171,7 +171,7 @@ class Grouper {
 
   bool IsWorthComputingAt(int node, const Place& place) const {
     // A reduction inside another's loop would leave too few invocations.
-    bool reduces = false;
+    bool reduces = candidates_[node].formula->has_long_loop;
     ForEachOperand(node,
                    [&](int operand, Access) { reduces = reduces || ElementsOf(operand) > ElementsOf(node); });
     const bool is_cheap = candidates_[node].formula->is_view || (!place.is_repeated && !reduces);

@@ -67,7 +67,8 @@ absl::StatusOr<GPUOperation> Create(const BatchProductAttributes& attr, const Op
                      {.name = "batch_product",
                       .access = {Access::kStored, Access::kStored},
                       .body = body,
-                      .row_width = width});
+                      .row_width = width,
+                      .has_long_loop = true});
 }
 
 void Evaluate(const BatchProductAttributes& attr, const std::vector<HostTensor>& inputs, HostTensor& output) {

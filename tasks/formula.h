@@ -91,6 +91,8 @@ struct Formula {
   int64_t row_width = 0;
   // A view computes nothing but positions, so it may be repeated freely.
   bool is_view = false;
+  // It loops over many elements for each result, so it is kept out of other formulas' loops.
+  bool has_long_loop = false;
 };
 
 // Formulas that feed one another. A value is numbered as an input, or as a node after all the inputs.

@@ -102,7 +102,11 @@ absl::StatusOr<GPUOperation> Create(const PoolAttributes& attr, const OperationD
     return IsFloat(input.type) ? Bitcast<F32>(bits).any() : Bitcast<I32>(bits).any();
   };
   return FromFormula(definition, {input.type, shape},
-                     {.name = "pool", .access = {Access::kRepeatedly}, .body = body, .row_width = shape[3]});
+                     {.name = "pool",
+                      .access = {Access::kRepeatedly},
+                      .body = body,
+                      .row_width = shape[3],
+                      .has_long_loop = true});
 }
 
 int32_t RoundedAverage(double sum, int64_t count) {

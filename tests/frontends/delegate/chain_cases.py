@@ -110,3 +110,11 @@ def chain(d):
     if d.chance(0.3):
         settings = options("ArgMax", outputType=TensorType.INT64)
         d.apply("ARG_MAX", [x, d.integers(d.pick(1, 3, 3))], [d.tensor(np.int64)], settings)
+
+
+@generates("CHAIN.loops", ("float32",))
+def nested_loops(d):
+    """Were the pool fused into the reduction, lavapipe would cut their loops short."""
+    window = options("Pool2D", padding=Padding.SAME, strideH=1, strideW=1, filterHeight=21, filterWidth=21)
+    pooled = d.apply("AVERAGE_POOL_2D", [d.data([1, 22, 22, 4])], [d.tensor(d.dtype)], window)
+    d.apply("REDUCE_MAX", [pooled, d.integers([1, 2])], [d.tensor(d.dtype)], options("Reducer"))
