@@ -36,6 +36,8 @@ To ConvertNatively(Op op, From value) {
   const auto convert = [&](From part) {
     return To(Lanewise(op, kScalarOf<typename To::Element>, {part.any()}));
   };
+  // Clang's built-in takes vectors only.
+  if (value.lanes() == 1 && value.kernel().features().clang_builtins) return convert(value.Broadcast(2))[0];
   if (value.kernel().target().language == Language::kOpenCl) return convert(value);
   return Generate(value.lanes(), [&](int lane) { return convert(value[lane]); });
 }

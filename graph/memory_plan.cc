@@ -1,6 +1,7 @@
 #include <rung/graph/memory_plan.h>
 
 #include <rung/base/shape.h>
+#include <rung/graph/memory_search.h>
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +10,7 @@
 namespace rung {
 namespace {
 
-constexpr int kMostRounds = 24;
+constexpr int kMostRounds = 8;
 
 // Ranges of bytes, in order and with gaps between them.
 class Ranges {
@@ -112,6 +113,7 @@ int64_t PeakBytes(const std::vector<Lifetime>& tensors) {
 }
 
 // The largest tensors are placed first. Those that then stick out over the peak go first in the next round.
+// If that does not get close, a search follows.
 MemoryPlan PlanMemory(std::vector<Lifetime> tensors, int64_t alignment, int64_t chunk_bytes) {
   for (Lifetime& tensor : tensors) tensor.bytes = RoundUp(std::max<int64_t>(tensor.bytes, 1), alignment);
   const int64_t peak = PeakBytes(tensors);
@@ -132,6 +134,11 @@ MemoryPlan PlanMemory(std::vector<Lifetime> tensors, int64_t alignment, int64_t 
     std::stable_partition(order.begin(), order.end(),
                           [&](size_t i) { return plan.offsets[i] + tensors[i].bytes > good_enough; });
     if (plan.bytes < best.bytes) best = std::move(plan);
+  }
+  for (const int percent : {0, 3, 6, 9}) {
+    const int64_t capacity = RoundDown(peak + peak / 100 * percent, alignment);
+    if (best.bytes <= std::max(capacity, good_enough) || capacity > chunk_bytes) break;
+    if (std::optional<MemoryPlan> found = SearchPlan(tensors, capacity)) return *std::move(found);
   }
   return best;
 }
