@@ -1,12 +1,10 @@
 // Operators of two inputs that broadcast.
 
 #include <rung/litert/layers.h>
-#include <rung/tasks/batch_product.h>
 #include <rung/tasks/float_functions.h>
 #include <rung/tasks/quantized_binary.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace rung::litert {
 namespace {
@@ -109,32 +107,6 @@ absl::Status LowerFloorDiv(const Node& node) {
   return node.SetResult(node.builder().Apply("FloorOfQuotient", FloorOfQuotient(), {x, y}));
 }
 
-Source Matrices(const Node& node, int input, bool is_adjoint) {
-  if (!is_adjoint) return node.Read(input);
-  std::vector<int64_t> order(node.input(input).shape.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order.back(), order.end()[-2]);
-  return node.builder().Transpose(node.Read(input), order);
-}
-
-absl::Status LowerBatchMatmul(const Node& node) {
-  RUNG_RETURN_IF_ERROR(CheckOneTypeOf(node, {kFloat32, kInt8}, 2));
-  for (const int i : {0, 1}) RUNG_RETURN_IF_ERROR(CheckRank("an input", node.input(i), 2, 5));
-  const NetworkBuilder& b = node.builder();
-  const std::vector<Source> operands = {Matrices(node, 0, node.options().adjoint_x),
-                                        Matrices(node, 1, node.options().adjoint_y)};
-  if (node.output().type == kFloat32)
-    return node.SetResult(b.Apply("BatchProduct", BatchProduct(), operands));
-  RUNG_ASSIGN_OR_RETURN(const Affine left, AffineOf(node.input(0)));
-  RUNG_ASSIGN_OR_RETURN(const Affine right, AffineOf(node.input(1)));
-  RUNG_ASSIGN_OR_RETURN(const Affine output, AffineOf(node.output()));
-  RUNG_ASSIGN_OR_RETURN(const FixedPointMultiplier multiplier,
-                        MultiplierOf(static_cast<double>(left.scale * right.scale) / output.scale));
-  const LayerOr sums = b.Apply("BatchProduct", BatchProduct({left.zero_point, right.zero_point}), operands);
-  return node.SetResult(
-      b.Apply("RescaleSum", RescaleSum(0, multiplier, output.zero_point, DataType::kInt8), {sums}));
-}
-
 constexpr Rule kRules[] = {
     {Code::kAdd, LowerArithmetic, 2},
     {Code::kSub, LowerArithmetic, 2},
@@ -145,7 +117,6 @@ constexpr Rule kRules[] = {
     {Code::kMaximum, LowerExtreme, 2},
     {Code::kMinimum, LowerExtreme, 2},
     {Code::kFloorDiv, LowerFloorDiv, 2},
-    {Code::kBatchMatmul, LowerBatchMatmul, 2},
 };
 
 }  // namespace

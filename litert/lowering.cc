@@ -8,8 +8,9 @@ namespace rung::litert {
 namespace {
 
 const Rule* RuleFor(BuiltinCode code) {
-  for (const std::span<const Rule> rules : {BinaryRules(), ConvolutionRules(), GatherRules(), ImageRules(),
-                                            MovementRules(), ReductionRules(), UnaryRules()}) {
+  for (const std::span<const Rule> rules :
+       {BatchMatmulRules(), BinaryRules(), ConvolutionRules(), GatherRules(), ImageRules(), MovementRules(),
+        ReductionRules(), UnaryRules()}) {
     const auto found = std::ranges::find(rules, code, &Rule::code);
     if (found != rules.end()) return &*found;
   }

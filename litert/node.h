@@ -128,6 +128,7 @@ struct Rule {
 };
 
 // One for each lower_*.cc.
+std::span<const Rule> BatchMatmulRules();
 std::span<const Rule> BinaryRules();
 std::span<const Rule> ConvolutionRules();
 std::span<const Rule> GatherRules();

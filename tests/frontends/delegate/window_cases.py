@@ -114,7 +114,8 @@ def fully_connected(d):
 @generates("BATCH_MATMUL", ("int8", "float32", "hybrid"), exact_floats=False)
 def batch_matmul(d):
     rows, depth, columns = d.channels(), d.pick(d.channels(), d.between(1, 200)), d.channels()
-    batches = [d.between(1, 3) for _ in range(d.between(0, 3))]
+    # With several batch axes, LiteRT's hybrid kernel mixes up the scales of the rows.
+    batches = [d.between(1, 3) for _ in range(d.between(0, 1 if d.kind == "hybrid" else 3))]
     left, right = ([d.pick(1, n, n) for n in batches[d.pick(0, 0, 1, 3) :]] for _ in range(2))
     adjoint_x, adjoint_y = d.chance(0.3), d.chance()
     x_grid, y_grid = d.grid(), d.grid()
