@@ -16,7 +16,7 @@ struct ByteRange {
   int64_t begin = 0;
   int64_t end = 0;
 
-  auto operator<=>(const ByteRange&) const = default;
+  auto operator<=>(const ByteRange&) const = default;  // NOLINT(modernize-use-nullptr): it misreads <=>
 };
 
 // All that was read from a file, and all in it that depends on where things lie.
@@ -113,7 +113,7 @@ class FlatTable {
 // copies of as many bytes as the file has, plus kCopyAllowance.
 class FlatFile {
  public:
-  static constexpr int64_t kMaxTables = 1'000'000;
+  static constexpr int64_t kMaxTables = 500'000;
   static constexpr int64_t kCopyAllowance = int64_t{16} << 20;
 
   // `bytes` is aligned to 4. What is read is added to `layout`, if there is one.

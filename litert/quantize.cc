@@ -56,9 +56,12 @@ const char* ObjectionTo(const Operator& op, const Rule& rule, const Subgraph& gr
       !std::all_of(op.outputs.begin(), op.outputs.end(), is_float)) {
     return "not a plain float32 operator";
   }
-  if (op.code == BuiltinCode::kFullyConnected || op.code == BuiltinCode::kBatchMatmul) return nullptr;
-  if (op.inputs.size() < 3 || op.inputs[2] == kOmitted) return "a convolution without bias";
   const Shape& input = graph.tensors[op.inputs[0]].shape;
+  if (op.code == BuiltinCode::kFullyConnected) return nullptr;
+  // LiteRT's kernel would mix up the scales of the rows.
+  if (op.code == BuiltinCode::kBatchMatmul)
+    return std::max(input.rank(), shape.rank()) > 3 ? "several batch axes" : nullptr;
+  if (op.inputs.size() < 3 || op.inputs[2] == kOmitted) return "a convolution without bias";
   if (op.code == BuiltinCode::kConv2D && (input.rank() != 4 || input[3] != shape[3]))
     return "a grouped convolution";
   return nullptr;

@@ -53,7 +53,7 @@ void PrintTable(const std::string& model, const ModelTiming& timing) {
     const StepTime& step = timing.steps[i];
     absl::PrintF("%10.1f %5.1f%%  %3.0f%% %-11s %-22s %s\n", step.microseconds,
                  total > 0 ? 100 * step.microseconds / total : 0, 100 * timing.shares[i].share,
-                 CeilingName(timing.shares[i]), step.output, absl::Utf8SafeCEscape(step.name));
+                 CeilingName(timing.shares[i]), step.output, absl::CEscape(step.name));
   }
   absl::PrintF("\nOn the device   %.1f us in %d dispatches\n", timing.median_us, timing.facts.dispatches);
   absl::PrintF("With transfers  %.1f us; alone, the upload takes %.1f us and the download %.1f us\n",

@@ -8,6 +8,7 @@
 
 #include <cinttypes>
 #include <cstdio>
+#include <map>
 
 namespace rung::cli {
 namespace {
@@ -61,13 +62,20 @@ absl::Status CheckModelCommand(const Arguments& arguments) {
   RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Runtime> runtime, OpenDeviceToCheck(arguments, "Layer"));
   RUNG_ASSIGN_OR_RETURN(const std::vector<LayerComparison> layers,
                         CheckLayers(*runtime, request.model.network, request.inputs));
+  // An operator is several layers of one name, which make one row.
+  std::vector<std::string> names;
+  std::map<std::string, Comparison> rows;
   absl::Status first;
   for (const LayerComparison& layer : layers) {
-    const std::string label = absl::Utf8SafeCEscape(absl::StrCat(layer.name, " (", layer.kind, ")"));
-    if (!PrintRow(label, layer.comparison))
-      first.Update(absl::InternalError(
-          absl::StrCat("the first layer that differs is ", label, ": ", layer.comparison.first_difference)));
+    const std::string name = absl::CEscape(layer.name);
+    if (!rows.contains(name)) names.push_back(name);
+    rows[name].Add(layer.comparison);
+    if (layer.comparison.differing > 0) {
+      first.Update(absl::InternalError(absl::StrCat("the first layer that differs is ", name, ", in ",
+                                                    layer.kind, ": ", layer.comparison.first_difference)));
+    }
   }
+  for (const std::string& name : names) PrintRow(name, rows[name]);
   if (first.ok()) std::printf("\nNo layer differs.\n");
   return first;
 }

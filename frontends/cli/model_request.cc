@@ -19,7 +19,7 @@ std::string TypeAndShape(const litert::Tensor& tensor) {
 }
 
 std::string Describe(const litert::Tensor& tensor) {
-  return absl::StrCat(TypeAndShape(tensor), " \"", absl::Utf8SafeCEscape(tensor.name), "\"");
+  return absl::StrCat(TypeAndShape(tensor), " \"", absl::CEscape(tensor.name), "\"");
 }
 
 // Wide integers are mostly indices and masks, so they are 0 or 1.

@@ -12,7 +12,7 @@ namespace {
 void PrintRow(const litert::WeightsReport& weights) {
   const std::string index = weights.subgraph == 0 ? absl::StrCat(weights.tensor)
                                                   : absl::StrCat(weights.subgraph, ":", weights.tensor);
-  const std::string name = absl::Utf8SafeCEscape(weights.name);
+  const std::string name = absl::CEscape(weights.name);
   absl::PrintF("%6s %-18s %10d ", index, weights.shape.ToString(), weights.bytes_before);
   if (weights.kept_because.empty()) {
     absl::PrintF("%10d %6d %10.2e %8.2f%%  %s\n", weights.bytes_after, weights.scales, weights.max_error,

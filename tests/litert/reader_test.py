@@ -35,7 +35,7 @@ class Reader(ProgramTest):
 
     def refuses(self, cause, content=None):
         name = self.save(self.model if content is None else content)
-        for command in (["quantize", name, "-o", "out"],):
+        for command in ["quantize", name, "-o", "out"], ["run", name, "-o", "out"]:
             self.assert_refused(cause, *command, preexec_fn=limit_resources)
         self.start(dense_model())
 
@@ -119,7 +119,7 @@ class Reader(ProgramTest):
             table("Tensor", shape=[1], quantization=table("QuantizationParameters")),
         ):
             self.model.subgraphs = [Shared(table("SubGraph", tensors=[Shared(small)] * 9999))] * 9999
-            self.refuses("over the limit of 1000000 tables")
+            self.refuses("over the limit of 500000 tables")
         self.graph.tensors += [Shared(table("Tensor", name="x" * 10**6))] * 9999
         self.refuses("shared so often")
         self.graph.operators = [Shared(table("Operator", inputs=np.zeros(10**6, np.int32)))] * 9999

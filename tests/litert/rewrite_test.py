@@ -210,6 +210,21 @@ class Quantize(ProgramTest):
         self.assert_kept(dense_model(normal(512, 2)), "its scales would take as much room")
         self.assert_kept(dense_model(np.where(np.eye(32) == 1, np.inf, normal(32, 32))), "not all finite")
 
+    def test_operators_that_litert_would_miscompute_stay_float(self):
+        for cause, operator, settings, constants in [
+            ("several batch axes", "BATCH_MATMUL", options("BatchMatMul"), [normal(32, 32)]),
+            (
+                "a grouped convolution",
+                "CONV_2D",
+                options("Conv2D", **UNIT_STRIDES),
+                [normal(8, 3, 3, 16), normal(8)],
+            ),
+        ]:
+            builder = ModelBuilder()
+            inputs = [builder.input(normal(2, 3, 4, 32)), *map(builder.constant, constants)]
+            builder.apply(operator, inputs, [builder.tensor("float32")], settings)
+            self.assert_kept(unpack(builder.finish()), cause)
+
     def test_options_of_the_future_survive(self):
         model = network()
         node = model.subgraphs[0].operators[2]
