@@ -1,7 +1,7 @@
 rung_layer(litert
   SOURCES builtin_code.cc model.cc
-          byte_tables.cc layers.cc lower_batch_matmul.cc lower_binary.cc lower_gather.cc lower_image.cc lower_movement.cc
-          lower_reduction.cc lower_unary.cc lowering.cc node.cc session.cc
+          byte_chains.cc byte_tables.cc layers.cc lower_batch_matmul.cc lower_binary.cc lower_gather.cc
+          lower_image.cc lower_movement.cc lower_reduction.cc lower_unary.cc lowering.cc node.cc session.cc
           convolving.cc dynamic_range.cc lower_convolution.cc
   DEPENDS rung::graph)
 

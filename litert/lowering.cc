@@ -1,5 +1,6 @@
 #include <rung/litert/lowering.h>
 
+#include <rung/litert/byte_chains.h>
 #include <rung/litert/node.h>
 
 #include <algorithm>
@@ -117,9 +118,11 @@ absl::StatusOr<LoweredModel> Lower(const Subgraph& graph, const LoweringOptions&
                           builder.Input(PortName(tensor, i), def->type, DimsOf(def->shape)));
     state.values[graph.inputs[i]] = &input->output;
   }
+  ByteChains chains(state);
   for (size_t i = 0; i < graph.operators.size(); ++i) {
     const absl::Status status = LowerOperator(state, graph.operators[i], NodeName(graph, i));
     if (!status.ok()) return AllRefusals(graph, options, i, status);
+    RUNG_RETURN_IF_ERROR(chains.Extend(graph.operators[i], NodeName(graph, i)));
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     RUNG_ASSIGN_OR_RETURN(const rung::Tensor* value, ValueOf(state, graph.outputs[i]));

@@ -118,3 +118,18 @@ def nested_loops(d):
     window = options("Pool2D", padding=Padding.SAME, strideH=1, strideW=1, filterHeight=21, filterWidth=21)
     pooled = d.apply("AVERAGE_POOL_2D", [d.data([1, 22, 22, 4])], [d.tensor(d.dtype)], window)
     d.apply("REDUCE_MAX", [pooled, d.integers([1, 2])], [d.tensor(d.dtype)], options("Reducer"))
+
+
+@generates("CHAIN.bytes", ("int8", "uint8"))
+def function_of_a_byte(d):
+    """Such a chain becomes one table, unless a tensor within it is needed too."""
+    grid = d.grid()
+    made = [d.data(d.shape(), grid)]
+    for _ in range(d.between(2, 5)):
+        if d.chance(0.3):
+            real = d.apply("DEQUANTIZE", made[-1:], [d.tensor(np.float32)])
+            operator, inputs = "QUANTIZE", [d.apply("HARD_SWISH", [real], [d.tensor(np.float32)])]
+        else:
+            scalar = d.constant(d.values(d.pick([], [1])), d.grid(0.01))
+            operator, inputs = d.pick("ADD", "SUB", "MUL"), [made[-1], d.pick(scalar, scalar, *made)]
+        made.append(d.apply(operator, inputs, [d.tensor(d.dtype, d.result_grid(2 * d.magnitude(grid)))]))
