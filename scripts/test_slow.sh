@@ -3,6 +3,7 @@
 #   sanitizers  the tests under ASan and UBSan
 #   fuzzers     ten minutes of each fuzzer
 #   exhaustive  all 2^32 floats, on both back ends in both profiles
+#   delegate    50 more models of each LiteRT operator and type, 100 reloads and 10,000 runs
 #   drivers     the device tests on Intel's CPU runtime and on newer PoCL and lavapipe (needs micromamba)
 #   backends    a build with each back end left out
 set -euo pipefail
@@ -18,7 +19,7 @@ sanitizers() {
   # The CPU drivers leak what their compilers allocate, so only the host tests look for leaks. glibc leaks LOCPATH.
   echo leak:argz_add_sep >build/sanitize/known-leaks
   LSAN_OPTIONS=suppressions=$root/build/sanitize/known-leaks ctest --test-dir build/sanitize --output-on-failure -R 'host|quant'
-  ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build/sanitize --output-on-failure --parallel "$(nproc)" -R 'opencl|vulkan'
+  ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build/sanitize --output-on-failure --parallel "$(nproc)" -R '^(opencl|vulkan)'
 }
 
 fuzzers() {
@@ -36,6 +37,17 @@ exhaustive() {
     for profile in full minimal; do
       RUNG_PROFILE=$profile build/release/rung check --exhaustive --backend $backend
     done
+  done
+}
+
+delegate() {
+  build_release
+  local -x RUNG_DELEGATE=build/release/librung_delegate.so RUNG_BACKEND
+  for RUNG_BACKEND in opencl vulkan; do
+    for profile in full minimal; do
+      RUNG_PROFILE=$profile RUNG_CASE_SEED=100 RUNG_CASE_COUNT=50 python3 tests/frontends/delegate/operators_test.py
+    done
+    RUNG_RELOADS=100 RUNG_RUNS=10000 python3 tests/frontends/delegate/life_cycle_test.py
   done
 }
 
@@ -64,10 +76,10 @@ backends() {
   done
 }
 
-(($#)) || set -- sanitizers fuzzers exhaustive drivers backends
+(($#)) || set -- sanitizers fuzzers exhaustive delegate drivers backends
 for check in "$@"; do
   case $check in
-    sanitizers | fuzzers | exhaustive | drivers | backends) $check ;;
+    sanitizers | fuzzers | exhaustive | delegate | drivers | backends) $check ;;
     *) echo "There is no check '$check'." >&2 && exit 2 ;;
   esac
 done

@@ -63,6 +63,10 @@ foreach(part ${model_tests})
   set_tests_properties(model_${part} PROPERTIES ENVIRONMENT RUNG=$<TARGET_FILE:rung>)
 endforeach()
 
+if(RUNG_BUILD_DELEGATE)
+  add_subdirectory(frontends/delegate)
+endif()
+
 if(RUNG_BUILD_FUZZERS)
   add_subdirectory(fuzz)
 endif()

@@ -59,8 +59,7 @@ def extreme(d):
 
 @generates("NEG", ("float32", "int32"))
 @generates("ABS", ("int8", "float32", "int32"))
-@generates("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1", NUMERIC)
-@generates("HARD_SWISH", NUMERIC)
+@generates("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 HARD_SWISH", NUMERIC)
 def rescaling_function(d):
     grid = d.grid()
     result = grid if d.chance(0.2) else d.result_grid(0.5 if "_TO_" in d.operator else d.magnitude(grid))

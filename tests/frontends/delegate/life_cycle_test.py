@@ -9,11 +9,12 @@ import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from ai_edge_litert.interpreter import OpResolverType
 from ai_edge_litert.schema_py_generated import Padding
-from harness import DELEGATE, DelegateTest, load, partitions
+from harness import DELEGATE, DelegateTest, captured_log, load, partitions
 from model_builder import Grid, ModelBuilder, infer, open_model, options
 
 GRID = Grid(0.05, -7)
@@ -57,10 +58,17 @@ def resize(interpreter, shape):
     interpreter.allocate_tensors()
 
 
-def resident_bytes():
+class HeapInfo(ctypes.Structure):
+    _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+
+def heap_bytes():
+    """In use, which on a CPU driver includes device memory. The resident size would count fragmentation."""
     gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = HeapInfo
+    counts = mallinfo2().counts
+    return counts[4] + counts[7]  # In mapped blocks, and in arenas.
 
 
 class LifeCycle(DelegateTest):
@@ -131,6 +139,28 @@ class LifeCycle(DelegateTest):
         self.check(Chain("add reverse add").finish(), "2 of 3 nodes in 2 partitions")
         self.assertRegex(self.log, r"node 1, REVERSE_V2, is left to the CPU: \w")
         self.assertEqual(partitions(self.check(Chain("reverse").finish(), "0 of 1 nodes")), [])
+
+    def test_a_node_over_the_device_limit(self):
+        def transposition(values):
+            m = ModelBuilder()
+            negated = m.apply("NEG", [m.input(values)], [m.tensor(np.float32)])
+            m.apply("TRANSPOSE", [negated, m.integers([1, 0])], [m.tensor(np.float32)])
+            return m.finish()
+
+        with mock.patch.dict(os.environ, RUNG_PROFILE="minimal"):  # A kernel sees 128 MiB of a buffer.
+            delegate = load(verbose=True)
+        large = np.random.default_rng(0).random([8192, 4100], np.float32)
+        subject = self.open(transposition(large), delegate)
+        self.assertRegex(self.log, "node 1, TRANSPOSE, is left to the CPU: .*limit.*\nrung: 1 of 2 nodes")
+        self.assertTrue(np.array_equal(infer(subject, [large])[0], -large.T))
+
+        subject = self.open(transposition(large[:3]), delegate)
+        self.assertIn("2 of 2 nodes", self.log)
+        for values in large, large[:5]:
+            with captured_log() as log:
+                resize(subject, values.shape)
+            self.assertEqual("scalar reference" in log.text, values is large)
+            self.assertTrue(np.array_equal(infer(subject, [values])[0], -values.T))
 
     def test_xnnpack_takes_what_is_left(self):
         m = Chain("add add reverse")
@@ -206,6 +236,7 @@ class LifeCycle(DelegateTest):
         def reload(times):
             for _ in range(times):
                 subject = self.open(self.MODEL, load(cache_dir=cache))
+                self.assertIn("3 of 3 nodes", self.log)
                 resize(subject, shape)
                 infer(subject, inputs)
             return subject
@@ -214,18 +245,18 @@ class LifeCycle(DelegateTest):
             return {path: path.stat().st_size for path in cache.rglob("*")}
 
         reload(3)
-        memory, files = resident_bytes(), cached()
+        memory, files = heap_bytes(), cached()
         self.assertTrue(files)
         reload(int(os.environ.get("RUNG_RELOADS", 12)))
-        self.assertLess(resident_bytes() - memory, 4 << 20)
+        self.assertLess(heap_bytes() - memory, 256 << 10)
 
         subject, small = self.open(self.MODEL, load(cache_dir=cache)), [pixels()]
         for _ in range(50):
             infer(subject, small)
-        memory = resident_bytes()
+        memory = heap_bytes()
         for _ in range(int(os.environ.get("RUNG_RUNS", 1000))):
             infer(subject, small)
-        self.assertLess(resident_bytes() - memory, 256 << 10)
+        self.assertLess(heap_bytes() - memory, 32 << 10)
         self.assertEqual(cached(), files)
 
 

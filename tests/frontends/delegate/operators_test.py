@@ -24,6 +24,7 @@ class Operators(DelegateTest):
     def open_delegated(self, model):
         subject = self.open(model, self.delegate)
         self.assertEqual(len(partitions(subject)), 1, self.log)
+        self.assertRegex(self.log, r"rung: (\d+) of \1 nodes")
         return subject
 
     def test_generated_models(self):

@@ -134,8 +134,7 @@ def batch_matmul(d):
     )
 
 
-@generates("AVERAGE_POOL_2D", NUMERIC)
-@generates("MAX_POOL_2D", NUMERIC)
+@generates("AVERAGE_POOL_2D MAX_POOL_2D", NUMERIC)
 def pool(d):
     size, taps, fields = window(d, dilated=False)
     if d.chance(0.2):
@@ -145,8 +144,7 @@ def pool(d):
     d.emit([x], grid, options("Pool2D", filterHeight=taps[0], filterWidth=taps[1], **fields))
 
 
-@generates("RESIZE_BILINEAR", NUMERIC)
-@generates("RESIZE_NEAREST_NEIGHBOR", NUMERIC)
+@generates("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", NUMERIC)
 def resize(d):
     shape, grid = d.image(), d.grid()
     size = [d.pick(2 * n, 4 * n - 3, d.between(1, 30), d.between(1, 30)) for n in shape[1:3]]

@@ -1,0 +1,17 @@
+# Each back end and profile draws its own models, so that together they cover more.
+set(seed 0)
+foreach(backend opencl vulkan)
+  string(TOUPPER RUNG_${backend} is_built)
+  if(NOT ${is_built})
+    continue()
+  endif()
+  set(environment RUNG_DELEGATE=$<TARGET_FILE:rung_delegate_plugin> RUNG_BACKEND=${backend})
+  foreach(profile full minimal)
+    add_test(NAME delegate_${backend}_${profile} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/operators_test.py)
+    set_tests_properties(delegate_${backend}_${profile} PROPERTIES
+      ENVIRONMENT "${environment};RUNG_PROFILE=${profile};RUNG_CASE_SEED=${seed}")
+    math(EXPR seed "${seed} + 1")
+  endforeach()
+  add_test(NAME delegate_${backend}_life_cycle COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/life_cycle_test.py)
+  set_tests_properties(delegate_${backend}_life_cycle PROPERTIES ENVIRONMENT "${environment}")
+endforeach()
