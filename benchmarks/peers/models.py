@@ -14,7 +14,6 @@ asks for it. A ratio is the other's time over rung's, so more is better for rung
 """
 
 import argparse
-import math
 import multiprocessing
 import os
 import statistics
@@ -123,32 +122,27 @@ def cold_and_warm(contestant: Contestant | None, model: Path) -> list[float]:
 def print_table(title: str, contestants: list[Contestant], table: Table) -> None:
     names = [contestant.name for contestant in contestants]
     header = [title, *names, *(f"{name} / rung" for name in names[1:])]
-    ratios = {
-        model: [t / row[0] if min(t, row[0]) > 0 else math.nan for t in row[1:]]
-        for model, row in table.items()
-    }
-    means = [
-        math.exp(statistics.fmean(map(math.log, column))) for column in zip(*ratios.values(), strict=True)
-    ]
-    lines = [header, ["---"] * len(header)]
-    lines += [
-        [model, *(f"{t:.3f}" for t in row), *(f"{r:.2f}" for r in ratios[model])]
-        for model, row in table.items()
-    ]
-    if means:
-        lines.append(["Geometric mean", *[""] * len(names), *(f"{mean:.2f}" for mean in means)])
+    lines, all_ratios = [header, ["---"] * len(header)], []
+    for model, row in table.items():
+        ratios = ["-"] * (len(row) - 1)
+        if min(row) > 0:  # A start that is no longer than the driver's own has no ratio.
+            all_ratios.append([other / row[0] for other in row[1:]])
+            ratios = [f"{ratio:.2f}" for ratio in all_ratios[-1]]
+        lines.append([model, *(f"{value:.3f}" for value in row), *ratios])
+    if means := [f"{statistics.geometric_mean(column):.2f}" for column in zip(*all_ratios, strict=True)]:
+        lines.append([f"Geometric mean of {len(all_ratios)}", *[""] * len(names), *means])
     print("".join(f"| {' | '.join(line)} |\n" for line in lines), flush=True)
 
 
 def report_start_up(delegates: list[Contestant], models: list[Path], rounds: int, on_opencl: bool) -> None:
-    # Each of these is indexed by round, and last by cold or warm.
-    driver = [cold_and_warm(None, Path()) if on_opencl else [0.0, 0.0] for _ in range(rounds)]
-    starts = {m.stem: [[cold_and_warm(c, m) for c in delegates] for _ in range(rounds)] for m in models}
+    driver = []
+    starts: dict[str, list[list[list[float]]]] = {model.stem: [] for model in models}
+    for model in models * rounds:
+        driver.append(cold_and_warm(None, model) if on_opencl else [0.0, 0.0])
+        starts[model.stem].append([cold_and_warm(delegate, model) for delegate in delegates])
     for state, name in enumerate(["Cold", "Warm"]):
         own = float(np.median(driver, axis=0)[state])
-        table = {
-            model: (np.median(times, axis=0)[:, state] - own).tolist() for model, times in starts.items()
-        }
+        table = {stem: (np.median(times, axis=0)[:, state] - own).tolist() for stem, times in starts.items()}
         print_table(f"{name} start, s, less the driver's {own:.3f}", delegates, table)
 
 
