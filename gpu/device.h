@@ -46,6 +46,8 @@ struct ProgramSource {
   int group_size = 1;
   // Those that `text` relies on, some of which a compiler must be asked for.
   Features features;
+  // Letters and digits that tell it from any other.
+  std::string id;
 };
 
 class Program {
@@ -55,6 +57,8 @@ class Program {
   // Bytes from which Device::Compile can make the program again, faster.
   virtual absl::StatusOr<std::string> Serialize() const = 0;
 };
+
+using ProgramOr = absl::StatusOr<std::shared_ptr<Program>>;
 
 struct Dispatch {
   std::shared_ptr<Program> program;
@@ -96,6 +100,11 @@ class Device {
   // the compiler's log; its code is kOutOfRange if the kernel would run with a smaller group.
   virtual absl::StatusOr<std::shared_ptr<Program>> Compile(const ProgramSource& source,
                                                            const std::string& serialized) = 0;
+
+  // The same for several. A back end may make one program of them, which each then serializes, and from which
+  // any of them can be made again.
+  virtual absl::StatusOr<std::vector<ProgramOr>> CompileTogether(const std::vector<ProgramSource>& sources,
+                                                                 const std::string& serialized);
 
   virtual absl::StatusOr<std::unique_ptr<Recording>> Record(std::vector<Dispatch> dispatches) = 0;
 

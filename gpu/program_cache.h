@@ -17,6 +17,11 @@ class ProgramCache {
 
   absl::StatusOr<std::shared_ptr<Program>> Get(const KernelCode& code, const Target& target);
 
+  // Compiles those that are missing together, which a driver does much faster. A kernel's own error is
+  // kOutOfRange, as from Device::Compile.
+  absl::StatusOr<std::vector<ProgramOr>> GetAll(const std::vector<const KernelCode*>& codes,
+                                                const Target& target);
+
   // Other facts that hold for this device and driver only.
   std::optional<std::string> LoadNote(const std::string& key) const { return disk_.Load(DiskKey(key)); }
   void StoreNote(const std::string& key, const std::string& value) const { disk_.Store(DiskKey(key), value); }
@@ -25,11 +30,14 @@ class ProgramCache {
   int compilations() const { return compilations_; }
 
  private:
+  absl::Status Adopt(const std::vector<ProgramSource>& sources, const std::string& binary);
+  absl::Status CompileAndStore(const std::vector<ProgramSource>& sources);
   std::string DiskKey(const std::string& key) const;
 
   Device& device_;
   DiskCache disk_;
-  std::map<std::string, std::shared_ptr<Program>> programs_;
+  // By ProgramSource::id.
+  std::map<std::string, ProgramOr> programs_;
   int compilations_ = 0;
 };
 

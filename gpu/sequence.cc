@@ -22,6 +22,18 @@ std::vector<bool> FindTransient(const Plan& plan) {
   return is_transient;
 }
 
+std::vector<const KernelCode*> KernelsOf(std::span<const Plan> plans) {
+  std::vector<const KernelCode*> kernels;
+  for (const Plan& plan : plans) {
+    for (const Plan::Step& step : plan.steps) kernels.push_back(&step.code);
+  }
+  return kernels;
+}
+
+absl::Status Blame(const Runtime::Call& call, const absl::Status& status) {
+  return call.context.empty() ? status : WithContext(call.context, status);
+}
+
 }  // namespace
 
 // The calls of a sequence share their transient buffers, which are allocated once all are known. Until then a
@@ -33,7 +45,8 @@ struct Runtime::Binder {
     size_t slot;
   };
 
-  absl::Status Add(const Call& call, const Launch& launch);
+  absl::Status Add(const Call& call, const Plan& plan, std::span<const ProgramOr> programs);
+  absl::Status AddWithSmallerGroups(const Call& call, Launch launch, absl::Status status);
   absl::Status AllocateSlots();
 
   Runtime& runtime;
@@ -43,15 +56,20 @@ struct Runtime::Binder {
   int64_t own_bytes = 0;
 };
 
-absl::Status Runtime::Binder::Add(const Call& call, const Launch& launch) {
-  const DeviceInfo& info = runtime.info_;
-  RUNG_ASSIGN_OR_RETURN(const Plan plan, PlanWithinLimits(*call.operation, info, launch));
-  // All are compiled first, as that is what may fail for this launch only.
-  std::vector<std::shared_ptr<Program>> programs;
-  for (const Plan::Step& step : plan.steps) {
-    RUNG_ASSIGN_OR_RETURN(programs.emplace_back(), runtime.programs_->Get(step.code, info.target));
+// OpenCL tells only after compiling how large a group a kernel's registers allow.
+absl::Status Runtime::Binder::AddWithSmallerGroups(const Call& call, Launch launch, absl::Status status) {
+  while (absl::IsOutOfRange(status) && (launch.group_size /= 2) > 0) {
+    RUNG_ASSIGN_OR_RETURN(const Plan plan, PlanWithinLimits(*call.operation, runtime.info_, launch));
+    RUNG_ASSIGN_OR_RETURN(const std::vector<ProgramOr> programs,
+                          runtime.programs_->GetAll(KernelsOf({&plan, 1}), runtime.info_.target));
+    status = Add(call, plan, programs);
   }
+  return status;
+}
 
+absl::Status Runtime::Binder::Add(const Call& call, const Plan& plan, std::span<const ProgramOr> programs) {
+  for (const ProgramOr& program : programs) RUNG_RETURN_IF_ERROR(program.status());
+  const DeviceInfo& info = runtime.info_;
   const std::vector<Operand>& operands = call.operation->definition.inputs;
   std::vector<BufferView> operand_views(operands.size());
   for (size_t i = 0, next = 0; i < operands.size(); ++i) {
@@ -93,7 +111,7 @@ absl::Status Runtime::Binder::Add(const Call& call, const Launch& launch) {
     const int64_t most_groups = static_cast<int64_t>(
         std::clamp<double>(step.groups * SubmissionBudget(info) / (work + 1), 1, info.max_groups));
     for (int64_t first = 0; first < step.groups; first += most_groups) {
-      Dispatch dispatch = {.program = programs[i], .uniforms = step.code.UniformBits()};
+      Dispatch dispatch = {.program = *programs[i], .uniforms = step.code.UniformBits()};
       dispatch.uniforms[0] = first;
       dispatch.groups = std::min(step.groups - first, most_groups);
       dispatch.work = work * dispatch.groups / step.groups;
@@ -129,21 +147,29 @@ absl::Status Runtime::Binder::AllocateSlots() {
 }
 
 absl::StatusOr<Runtime::Sequence> Runtime::Bind(const std::vector<Call>& calls) {
-  Binder binder = {*this};
-  Sequence sequence;
+  std::vector<Launch> launches;
+  std::vector<Plan> plans;
   for (const Call& call : calls) {
     const GPUOperation& operation = *call.operation;
     if (!operation.plan || !operation.launches) return Invalid("the operation is empty");
-    absl::Status status = CheckTensors(operation, call.inputs, call.outputs);
-    if (status.ok()) {
-      // OpenCL tells only after compiling how large a group a kernel's registers allow.
-      for (Launch attempt = call.launch ? *call.launch : LaunchOf(operation);; attempt.group_size /= 2) {
-        status = binder.Add(call, attempt);
-        if (!absl::IsOutOfRange(status) || attempt.group_size == 1) break;
-      }
-    }
-    RUNG_RETURN_IF_ERROR(call.context.empty() ? status : WithContext(call.context, status));
+    RUNG_RETURN_IF_ERROR(Blame(call, CheckTensors(operation, call.inputs, call.outputs)));
+    launches.push_back(call.launch ? *call.launch : LaunchOf(operation));
+    absl::StatusOr<Plan> plan = PlanWithinLimits(operation, info_, launches.back());
+    RUNG_RETURN_IF_ERROR(Blame(call, plan.status()));
+    plans.push_back(*std::move(plan));
+  }
+  RUNG_ASSIGN_OR_RETURN(const std::vector<ProgramOr> programs,
+                        programs_->GetAll(KernelsOf(plans), info_.target));
+
+  Binder binder = {*this};
+  Sequence sequence;
+  for (size_t i = 0, first = 0; i < calls.size(); ++i) {
+    const Plan plan = std::move(plans[i]);
+    const absl::Status status =
+        binder.Add(calls[i], plan, std::span(programs).subspan(first, plan.steps.size()));
+    RUNG_RETURN_IF_ERROR(Blame(calls[i], binder.AddWithSmallerGroups(calls[i], launches[i], status)));
     sequence.ends.push_back(binder.dispatches.size());
+    first += plan.steps.size();
   }
   RUNG_RETURN_IF_ERROR(binder.AllocateSlots());
   sequence.dispatches = std::move(binder.dispatches);

@@ -1,6 +1,10 @@
 #include <rung/backends/opencl/device.h>
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
 #include <map>
+#include <set>
 
 namespace rung::opencl {
 namespace {
@@ -32,12 +36,33 @@ absl::Status Finish(const Api& api, cl_command_queue queue, absl::Status enqueue
   return enqueued;
 }
 
+std::string EntryOf(const ProgramSource& source) {
+  return absl::StrCat("rung_", source.name, "_", source.id);
+}
+
+// One text for all the kernels. Each starts with paragraphs of helpers, which must be defined once.
+std::string Join(const std::vector<ProgramSource>& sources) {
+  std::string text;
+  std::set<absl::string_view> defined;
+  for (const ProgramSource& source : sources) {
+    const absl::string_view own = source.text;
+    const size_t kernel = std::min(own.find("__kernel"), own.size());
+    for (const absl::string_view paragraph : absl::StrSplit(own.substr(0, kernel), "\n\n")) {
+      if (defined.insert(paragraph).second) absl::StrAppend(&text, paragraph, "\n\n");
+    }
+    absl::StrAppend(
+        &text, absl::StrReplaceAll(own.substr(kernel), {{"rung_" + source.name, EntryOf(source)}}), "\n");
+  }
+  return text;
+}
+
 class ClProgram final : public Program {
  public:
-  ClProgram(std::shared_ptr<Context> context, Owned<cl_program> program, const ProgramSource& source)
+  ClProgram(std::shared_ptr<Context> context, std::shared_ptr<_cl_program> program,
+            const ProgramSource& source)
       : context_(std::move(context)),
         program_(std::move(program)),
-        name_("rung_" + source.name),
+        name_(EntryOf(source)),
         group_size_(source.group_size) {}
 
   size_t group_size() const { return group_size_; }
@@ -60,7 +85,7 @@ class ClProgram final : public Program {
 
  private:
   std::shared_ptr<Context> context_;
-  Owned<cl_program> program_;
+  std::shared_ptr<_cl_program> program_;
   std::string name_;
   size_t group_size_;
 };
@@ -189,7 +214,15 @@ class ClDevice final : public Device {
 
   absl::StatusOr<std::shared_ptr<Program>> Compile(const ProgramSource& source,
                                                    const std::string& serialized) override {
-    RUNG_ASSIGN_OR_RETURN(Owned<cl_program> handle, CreateProgram(source.text, serialized));
+    RUNG_ASSIGN_OR_RETURN(const std::vector<ProgramOr> programs, CompileTogether({source}, serialized));
+    return programs[0];
+  }
+
+  absl::StatusOr<std::vector<ProgramOr>> CompileTogether(const std::vector<ProgramSource>& sources,
+                                                         const std::string& serialized) override {
+    const ProgramSource& source = sources[0];
+    RUNG_ASSIGN_OR_RETURN(const std::shared_ptr<_cl_program> handle,
+                          CreateProgram(Join(sources), serialized));
     const std::string options =
         absl::StrCat("-w", source.features.exact_divide ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
                      source.features.flushes_denormals ? " -cl-denorms-are-zero" : "",
@@ -200,18 +233,14 @@ class ClDevice final : public Device {
             api_.BuildProgram(handle.get(), 1, &context_->device, options.c_str(), nullptr, nullptr);
         code != CL_SUCCESS) {
       return absl::InternalError(absl::StrCat(
-          "kernel ", source.name, " did not compile (OpenCL error ", code, "):\n",
+          "kernel ", source.name, sources.size() > 1 ? ", or one beside it," : "",
+          " did not compile (OpenCL error ", code, "):\n",
           QueryText(api_.GetProgramBuildInfo, handle.get(), context_->device, CL_PROGRAM_BUILD_LOG)));
     }
-    const auto program = std::make_shared<ClProgram>(context_, std::move(handle), source);
-    RUNG_ASSIGN_OR_RETURN(const Owned<cl_kernel> kernel, program->CreateKernel());
-    const auto limit =
-        Query<size_t>(api_.GetKernelWorkGroupInfo, kernel.get(), context_->device, CL_KERNEL_WORK_GROUP_SIZE);
-    if (program->group_size() > limit) {
-      return absl::OutOfRangeError(
-          absl::StrCat("kernel ", source.name, " allows groups of ", limit, ", not ", source.group_size));
-    }
-    return program;
+    std::vector<ProgramOr> programs;
+    programs.reserve(sources.size());
+    for (const ProgramSource& each : sources) programs.push_back(KernelOf(handle, each));
+    return programs;
   }
 
   absl::StatusOr<std::unique_ptr<Recording>> Record(std::vector<Dispatch> dispatches) override {
@@ -232,6 +261,18 @@ class ClDevice final : public Device {
     return Check(api_.EnqueueReadBuffer(context_->queue.get(), MemoryOf(*read.buffer), CL_FALSE, read.offset,
                                         read.bytes.size(), read.bytes.data(), 0, nullptr, nullptr),
                  "clEnqueueReadBuffer");
+  }
+
+  ProgramOr KernelOf(const std::shared_ptr<_cl_program>& handle, const ProgramSource& source) const {
+    const auto program = std::make_shared<ClProgram>(context_, handle, source);
+    RUNG_ASSIGN_OR_RETURN(const Owned<cl_kernel> kernel, program->CreateKernel());
+    const auto limit =
+        Query<size_t>(api_.GetKernelWorkGroupInfo, kernel.get(), context_->device, CL_KERNEL_WORK_GROUP_SIZE);
+    if (program->group_size() > limit) {
+      return absl::OutOfRangeError(
+          absl::StrCat("kernel ", source.name, " allows groups of ", limit, ", not ", source.group_size));
+    }
+    return program;
   }
 
   absl::StatusOr<Owned<cl_program>> CreateProgram(const std::string& text, const std::string& binary) const {
