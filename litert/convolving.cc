@@ -147,6 +147,14 @@ class Convolver {
                                                             : Invalid("an int8 filter has a zero point");
   }
 
+  double GreatestSum(const std::vector<int32_t>& bias) const {
+    const Dims& dims = plan_.weight_dims;
+    const auto [least, greatest] = std::ranges::minmax(bias);
+    const double terms = static_cast<double>(dims[1] * dims[2] * (is_depthwise_ ? 1 : dims[3]));
+    return terms * 255 * (weights_.type == ElementType::kUint8 ? 255 : 128) +
+           std::max<double>(-static_cast<double>(least), greatest);
+  }
+
   LayerOr InIntegers() const {
     RUNG_RETURN_IF_ERROR(CheckWeightScales());
     RUNG_ASSIGN_OR_RETURN(const Affine input, AffineOf(image_));
@@ -178,10 +186,11 @@ class Convolver {
     const LayerOr sums = b_.Apply(
         "Convolution", Convolution(attr),
         {image, ArrangedWeights(attr.weight_zero_point), HostTensor::FromInts({std::ssize(bias)}, bias)});
-    return b_.Apply("Rescale",
-                    Rescale({factors.size() == 1 ? factors : PerFilter(factors, 1.0), plan_.rounding,
-                             node_.output_type(), output.zero_point, bounds.low, bounds.high}),
-                    {sums});
+    return b_.Apply(
+        "Rescale",
+        Rescale({factors.size() == 1 ? factors : PerFilter(factors, 1.0), plan_.rounding, node_.output_type(),
+                 output.zero_point, bounds.low, bounds.high, GreatestSum(bias)}),
+        {sums});
   }
 
   LayerOr InFloats() const {

@@ -12,12 +12,14 @@
 #include <rung/tasks/sum_tile.h>
 
 #include <cstring>
+#include <map>
 #include <numeric>
 
 namespace rung {
 namespace {
 
 constexpr uint32_t kEachByte = 0x01010101;
+constexpr int64_t kMostUnrolledTaps = 7;
 
 // The product reads the image where it lies: a tap of a pixel is a stretch of adjacent channels. Each group's
 // filters are padded to whole tiles of lines. Where they are not whole vectors, the last vector moves back to
@@ -31,8 +33,10 @@ class ConvolutionKernel {
         per_word_(ElementsPerWord(spec.image.type)),
         group_filters_(spec.filters() / spec.groups()),
         group_lines_(RoundUp(group_filters_, launch.tile.columns)),
+        padded_width_(RoundUp(attr_.columns.count, attr_.is_depthwise ? launch.tile.rows : 1)),
         k_(attr_.is_depthwise ? "depthwise_convolution" : "convolution", device.target, launch.group_size),
-        tile_(k_, launch, spec.pixels(), spec.groups() * group_lines_, spec.sums_floats()),
+        tile_(k_, launch, spec.pixels() / attr_.columns.count * padded_width_, spec.groups() * group_lines_,
+              spec.sums_floats()),
         lanes_(tile_.lanes()),
         alignment_(static_cast<int>(std::gcd<int64_t>(group_filters_, lanes_))),
         form_{"weight",
@@ -231,28 +235,63 @@ class ConvolutionKernel {
     }
   }
 
+  // A tile's pixels are neighbours in one row of the output, so the taps along it share what they load.
   void AccumulateDepthwise() {
-    const auto load = [&](const Memory& tensor, U32 first_word, int v) {
-      const U32 position = first_word * per_word_ + ColumnOf(tile_.line() + v * lanes_);
-      return LoadWords(tensor, spec_.image.type, {position, lanes_, Alignment()});
+    const Shape& image = spec_.image.shape;
+    const int64_t filter_width = spec_.weights.shape[2];
+    const int unrolled = filter_width <= kMostUnrolledTaps ? static_cast<int>(filter_width) : 1;
+    const U32 height = k_.Size("height", image[1]);
+    const U32 width = k_.Size("width", image[2]);
+    const U32 channels = k_.Size("filters", spec_.filters());
+    const std::pair<U32, U32> place = PlaceOf(tile_.row());
+    const U32 output_row = place.first;
+    const Divisor down(k_, "output_height", attr_.rows.count);
+    const U32 batch = down.Quotient(output_row);
+    const U32 top = (output_row - batch * down.value()) * k_.Size("stride_y", attr_.rows.stride) -
+                    k_.Size("above", attr_.rows.before);
+    const U32 left = place.second * attr_.columns.stride - k_.Size("left", attr_.columns.before);
+    const auto load = [&](const Memory& tensor, U32 pixel, int v) {
+      return LoadWords(tensor, spec_.image.type,
+                       {pixel * channels + ColumnOf(tile_.line() + v * lanes_), lanes_, Alignment()});
     };
     const auto widen = [&](U32 words, DataType type) {
       return spec_.sums_floats() ? words : Bitcast<U32>(I32(ToElements(words, type)));
     };
-    ForEachTap([&](const Tap& tap) {
+
+    const auto add_taps = [&](U32 i, U32 first_tap) {
+      const U32 y = top + i * k_.Size("dilation_y", attr_.rows.dilation);
+      const U32 row_start = (batch * height + Min(y, height - 1)) * width;
+      const U32 row_width = Select(y < height, width, 0);
       for (int v = 0; v < tile_.vectors(); ++v) {
-        U32 weight =
-            widen(load(weights_, tap.index * k_.Size("pixel_words", spec_.channels() / per_word_), v),
-                  spec_.weights.type);
-        if (attr_.weight_zero_point != 0 || spec_.weights.type == DataType::kUint8)
-          weight = weight - Bitcast<U32>(k_.Uniform("weight_zero_point", attr_.weight_zero_point));
-        for (int r = 0; r < launch_.tile.rows; ++r) {
-          U32 words = load(image_, tap.starts[r], v);
-          if (tap.masks) words = (words & (*tap.masks)[r]) | (Padding() & (*tap.masks ^ ~0u))[r];
-          tile_.sum(r, v).Set(MultiplyAdd(widen(words, spec_.image.type), weight, tile_.sum(r, v).Get()));
+        std::map<int64_t, U32> cells;
+        for (int j = 0; j < unrolled; ++j) {
+          U32 weight = widen(load(weights_, i * filter_width + first_tap + j, v), spec_.weights.type);
+          if (attr_.weight_zero_point != 0 || spec_.weights.type == DataType::kUint8)
+            weight = weight - Bitcast<U32>(k_.Uniform("weight_zero_point", attr_.weight_zero_point));
+          for (int r = 0; r < launch_.tile.rows; ++r) {
+            const int64_t offset = r * attr_.columns.stride + j * attr_.columns.dilation;
+            if (!cells.contains(offset)) {
+              const U32 x = left + first_tap * attr_.columns.dilation + offset;
+              cells[offset] =
+                  widen(Select(x < row_width, load(image_, row_start + Min(x, width - 1), v), Padding()),
+                        spec_.image.type);
+            }
+            tile_.sum(r, v).Set(MultiplyAdd(cells[offset], weight, tile_.sum(r, v).Get()));
+          }
         }
       }
+    };
+    k_.For(0, k_.Size("filter_height", spec_.weights.shape[1]), 1, [&](U32 i) {
+      if (unrolled == filter_width) return add_taps(i, k_.Constant(U32(0)));
+      k_.For(0, filter_width, 1, [&](U32 j) { add_taps(i, j); });
     });
+  }
+
+  // For a depthwise tile's row: the row of the output, counted through the batch, and the column.
+  std::pair<U32, U32> PlaceOf(U32 row) {
+    const Divisor across(k_, "padded_width", padded_width_);
+    const U32 output_row = across.Quotient(tile_.row());
+    return {output_row, row - output_row * across.value()};
   }
 
   U32 GroupOf(U32 line) const { return Divisor(line.kernel(), "group_lines", group_lines_).Quotient(line); }
@@ -272,7 +311,14 @@ class ConvolutionKernel {
 
   void Finish(U32 row, U32 line, U32 sum, std::optional<Evaluator>& evaluator, DataType type) {
     const U32 filters = k_.Size("group_filters", group_filters_);
-    k_.If(WithinGroup(line) < filters, [&] {
+    Bool is_real = WithinGroup(line) < filters;
+    if (attr_.is_depthwise) {
+      const auto [output_row, x] = PlaceOf(row);
+      const U32 width = k_.Size("output_width", attr_.columns.count);
+      is_real = is_real && x < width;
+      row = output_row * width + x;
+    }
+    k_.If(is_real, [&] {
       const U32 column = ColumnOf(line);
       const U32 bias = LoadWords(bias_, spec_.bias.type, {column, lanes_, Alignment()});
       U32 bits =
@@ -301,6 +347,7 @@ class ConvolutionKernel {
   int per_word_;
   int64_t group_filters_;
   int64_t group_lines_;
+  int64_t padded_width_;
   Kernel k_;
   SumTile tile_;
   int lanes_;
@@ -329,6 +376,7 @@ absl::Status PlanConvolution(const ConvolutionSpec& spec, const Expression* epil
   launch.tile.is_matrix = launch.tile.is_shared = false;
   if (spec.attr.is_depthwise) launch.tile.depth_split = 1;
   launch.tile = FitTile(launch, output.type, spec.sums_floats());
+  if (spec.attr.is_depthwise && spec.attr.columns.count < 3) launch.tile.rows = 1;
   const int64_t filters = spec.filters() / spec.groups();
   launch.lanes = static_cast<int>(
       std::bit_floor<uint64_t>(std::min<int64_t>({launch.tile.columns, kMaxLanes, filters})));

@@ -42,6 +42,15 @@ I32 MultiplyAsFloat64(I32 x, U32 high, U32 low, I32 exponent) {
   return Select(x < 0, -rounded, rounded);
 }
 
+// MultiplyRoundingTwice for an x that has two bits to spare even after its shift up. The product's high half
+// then holds the bit that decides the first rounding, and both roundings take one sum.
+I32 MultiplySmall(I32 x, I32 mantissa, I32 exponent) {
+  const I32 down = Max(-exponent, 0);
+  const I32 halves = MultiplyHigh(x << (exponent + down + 2), mantissa);
+  const I32 nudge = Select(down > 0, (1 << down) + 1, 1) + ((x >> 31) & Select(down > 0, I32(-2), 0));
+  return (halves + nudge) >> (down + 1);
+}
+
 absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const OperationDef& definition,
                                            const Shape& shape) {
   RUNG_RETURN_IF_ERROR(CheckInputs(definition, {{"the sums", Accepts::kInt32}}));
@@ -53,10 +62,13 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
   }
   const bool rounds_twice = attr.rounding == RescaleAttributes::Rounding::kTwice;
   std::vector<std::vector<int32_t>> columns(rounds_twice ? 2 : 3);
+  bool is_small = rounds_twice;
   for (const double factor : attr.factors) {
     if (!(factor > 0 && std::isfinite(factor)))
       return Invalid("a factor is ", factor, "; it must be positive and finite");
     const std::vector<int32_t> words = rounds_twice ? WordsOfFixedPoint(factor) : WordsOfFloat64(factor);
+    is_small =
+        is_small && words.back() > -29 && std::ldexp(attr.greatest_sum, std::max(words.back(), 0)) < 0x1p29;
     for (size_t i = 0; i < words.size(); ++i) columns[i].push_back(words[i]);
   }
   Formula formula = {.name = "rescale", .access = {Access::kInPlace}};
@@ -68,15 +80,16 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
                              column));
     words.push_back(formula.ReadTable(table, Strides::Broadcast(table.shape(), shape)));
   }
-  formula.body = [words, rounds_twice, zero_point = attr.zero_point, lowest = attr.lowest,
+  formula.body = [words, rounds_twice, is_small, zero_point = attr.zero_point, lowest = attr.lowest,
                   highest = attr.highest](Site& site) {
     Kernel& k = site.kernel();
     const I32 x = site.Int(0);
     std::vector<U32> factor(words.size());
     for (size_t i = 0; i < words.size(); ++i) factor[i] = words[i](site);
     const I32 exponent = Bitcast<I32>(factor.back());
-    const I32 scaled = rounds_twice ? MultiplyRoundingTwice(x, Bitcast<I32>(factor[0]), exponent)
-                                    : MultiplyAsFloat64(x, factor[0], factor[1], exponent);
+    const I32 scaled = is_small       ? MultiplySmall(x, Bitcast<I32>(factor[0]), exponent)
+                       : rounds_twice ? MultiplyRoundingTwice(x, Bitcast<I32>(factor[0]), exponent)
+                                      : MultiplyAsFloat64(x, factor[0], factor[1], exponent);
     const I32 capped = Min(scaled, k.Uniform("highest", highest - zero_point));
     return (Max(capped, k.Uniform("lowest", lowest - zero_point)) + k.Uniform("zero_point", zero_point))
         .any();

@@ -31,6 +31,8 @@ struct RescaleAttributes {
   int32_t zero_point = 0;
   int32_t lowest = -128;
   int32_t highest = 127;
+  // No input is larger in size. A low bound allows cheaper arithmetic.
+  double greatest_sum = 0x1p31;
 };
 
 // An int32 times its factor, rounded, plus the zero point, clamped.

@@ -34,6 +34,7 @@ const std::vector<Case>& Cases() {
       {kUint8, {1, 5, 5, 12}, {36, 2, 2, 4}, {{.count = 4}, {3, 1, 0, 2}, false, 255, 0}},
       {kInt8, {2, 5, 7, 20}, {1, 3, 3, 20}, {{1, 2, 2, 5}, {2, 1, 1, 4}, true, 100}},
       {kUint8, {1, 4, 4, 48}, {1, 2, 5, 48}, {{.count = 4}, {1, 1, 2, 4}, true, 3, 200}},
+      {kInt8, {1, 2, 11, 4}, {1, 1, 9, 4}, {{.count = 2}, {1, 2, 8, 11}, true, -128}},
       {kFloat32, {1, 6, 5, 3}, {7, 3, 3, 3}, {{1, 1, 1, 6}, {2, 1, 1, 3}}},
       {kFloat32, {1, 4, 5, 19}, {1, 3, 3, 19}, {{1, 1, 1, 4}, {1, 1, 1, 5}, true}},
   };
@@ -115,6 +116,13 @@ TEST_P(Convolutions, RescaleIsExactAtEveryStep) {
                                   {Must(HostTensor::FromInts({std::ssize(sums) / 64, 64}, sums))}},
                                  Parameters::kConstant));
   }
+  // The cheaper arithmetic, for those factors and sums that allow it.
+  std::ranges::replace_if(
+      factors, [](double factor) { return factor < 0x1p-28 || factor > 256; }, 3.7);
+  for (int32_t& sum : sums) sum = std::clamp(sum, -1 << 26, 1 << 26);
+  EXPECT_TRUE(MatchesReference({Rescale({.factors = factors, .greatest_sum = 0x1p26}),
+                                {Must(HostTensor::FromInts({std::ssize(sums) / 64, 64}, sums))}},
+                               Parameters::kConstant));
   EXPECT_TRUE(Gives({Rescale({{0.25}}), {Ints({1, -1, 5, -6})}}, Ints({1, 0, 2, -2}, kInt8)));
 }
 
