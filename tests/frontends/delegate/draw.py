@@ -36,7 +36,8 @@ class Draw(ModelBuilder):
         self.dtype = np.dtype("float32" if kind == "hybrid" else kind)
         self.quantized = kind in QUANTIZED
         # Powers of two put many results exactly between two steps, where the roundings differ.
-        self.nice = self.chance(0.35)
+        # Hybrid operators may round a tie either way, as docs/litert-operators.md says.
+        self.nice = self.chance(0.35) and kind != "hybrid"
 
     def chance(self, probability=0.5):
         return bool(self.rng.random() < probability)
