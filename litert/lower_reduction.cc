@@ -45,7 +45,7 @@ absl::StatusOr<Reduction> ReductionOf(const Node& node, bool keep_dims) {
                       : reduction.split.inner) *= shape[axis];
     if (keep_dims || !is_reduced[axis]) reduction.dims.push_back(is_reduced[axis] ? 1 : shape[axis]);
   }
-  std::stable_partition(order.begin(), order.begin() + last + 1,
+  std::stable_partition(order.begin(), order.begin() + (last + 1),
                         [&](int64_t axis) { return !is_reduced[axis]; });
   if (!std::ranges::is_sorted(order)) reduction.input = node.builder().Transpose(reduction.input, order);
   return reduction;

@@ -39,10 +39,10 @@ absl::Status IndexCheck::Apply(std::span<const std::byte> indices) const {
 }
 
 absl::StatusOr<const rung::Tensor*> ValueOf(LoweringState& state, int tensor) {
-  if (const auto found = state.values.find(tensor); found != state.values.end()) return found->second;
   const Tensor& described = state.graph.tensors[tensor];
   RUNG_ASSIGN_OR_RETURN(const TensorDef def, DefOf(described));
   if (def.shape.elements() == 0) return Invalid("tensor ", tensor, " has no elements");
+  if (const auto found = state.values.find(tensor); found != state.values.end()) return found->second;
   if (!state.is_trial && !described.constant)
     return Invalid("tensor ", tensor, " is read before it is written");
   const NetworkBuilder& builder = state.builder;

@@ -113,17 +113,19 @@ class OddOperators {
   std::deque<std::vector<std::byte>> constants_;
 };
 
-TEST(Lowering, WhatPassesTheCheckIsLowered) {
+TEST(Lowering, AgreesWithTheCheckOnOddOperators) {
   OddOperators operators;
   std::set<BuiltinCode> taken;
   for (int i = 0; i < 300000; ++i) {
     const Subgraph graph = operators.Next(static_cast<BuiltinCode>(i % 153));
     const LoweringOptions options = {.allow_inexact = i % 4 != 0};
-    if (!CheckOperator(graph, graph.operators[0], options).ok()) continue;
-    taken.insert(graph.operators[0].code);
+    const absl::Status verdict = CheckOperator(graph, graph.operators[0], options);
+    if (verdict.code() == absl::StatusCode::kUnimplemented) continue;
+    const absl::Status lowered = Lower(graph, options).status();
+    if (verdict.ok()) taken.insert(graph.operators[0].code);
     // An omitted operand leaves an input that no operator has checked.
     if (std::ranges::count(graph.operators[0].inputs, kOmitted) > 0) continue;
-    ASSERT_EQ(Lower(graph, options).status(), absl::OkStatus()) << "in case " << i;
+    ASSERT_EQ(lowered.ok(), verdict.ok()) << "case " << i << ": " << lowered << " after " << verdict;
   }
   EXPECT_GT(taken.size(), 40);
 }
