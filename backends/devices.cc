@@ -19,6 +19,39 @@ absl::StatusOr<std::vector<AvailableDevice>> Discover([[maybe_unused]] Backend b
   return absl::UnimplementedError("this build of rung leaves it out");
 }
 
+const char* TitleOf(Backend backend) { return backend == Backend::kOpenCl ? "OpenCL" : "Vulkan"; }
+
+// Opens a device and hands it to `finish`. If the default one fails in either, the other back end has a turn.
+template <typename Result, typename Finish>
+absl::StatusOr<Result> OpenWith(const DeviceOptions& options, const Finish& finish) {
+  RUNG_ASSIGN_OR_RETURN(const Profile profile, options.profile ? *options.profile : ProfileFromEnvironment());
+  const auto open = [&](const AvailableDevice& chosen) -> absl::StatusOr<Result> {
+    absl::StatusOr<std::unique_ptr<Device>> device = chosen.open(Posing(chosen.info, profile));
+    RUNG_RETURN_IF_ERROR(WithContext("cannot open " + chosen.info.name, device.status()));
+    return finish(*std::move(device));
+  };
+  RUNG_ASSIGN_OR_RETURN(const std::vector<AvailableDevice> devices,
+                        options.backend ? ListDevices(*options.backend) : ListDefaultDevices());
+  if (options.index < 0 || options.index >= std::ssize(devices)) {
+    return Invalid("there is no device ", options.index, "; this back end's last is ", devices.size() - 1);
+  }
+  absl::StatusOr<Result> first = open(devices[options.index]);
+  if (first.ok() || options.backend || options.index != 0) return first;
+
+  const bool was_opencl = devices[0].info.target.language == Language::kOpenCl;
+  const Backend other = was_opencl ? Backend::kVulkan : Backend::kOpenCl;
+  const absl::StatusOr<std::vector<AvailableDevice>> others = ListDevices(other);
+  absl::Status failure = others.status();
+  if (others.ok()) {
+    absl::StatusOr<Result> second = open(others->front());
+    if (second.ok()) return second;
+    failure = WithContext(TitleOf(other), second.status());
+  }
+  return absl::UnavailableError(
+      absl::StrCat("no device: ", TitleOf(was_opencl ? Backend::kOpenCl : Backend::kVulkan), ": ",
+                   first.status().message(), "; ", failure.message()));
+}
+
 }  // namespace
 
 const char* NameOf(Backend backend) { return backend == Backend::kOpenCl ? "opencl" : "vulkan"; }
@@ -32,7 +65,7 @@ absl::StatusOr<Profile> ProfileFromEnvironment() {
 
 absl::StatusOr<std::vector<AvailableDevice>> ListDevices(Backend backend) {
   absl::StatusOr<std::vector<AvailableDevice>> devices = Discover(backend);
-  RUNG_RETURN_IF_ERROR(WithContext(backend == Backend::kOpenCl ? "OpenCL" : "Vulkan", devices.status()));
+  RUNG_RETURN_IF_ERROR(WithContext(TitleOf(backend), devices.status()));
   // A GPU with memory of its own is nearly always faster than one that shares the host's.
   const auto rank = [](const DeviceInfo& info) {
     return info.is_software() ? 2 : info.unified_memory ? 1 : 0;
@@ -53,22 +86,13 @@ absl::StatusOr<std::vector<AvailableDevice>> ListDefaultDevices() {
 }
 
 absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceOptions& options) {
-  RUNG_ASSIGN_OR_RETURN(const Profile profile, options.profile ? *options.profile : ProfileFromEnvironment());
-  RUNG_ASSIGN_OR_RETURN(const std::vector<AvailableDevice> devices,
-                        options.backend ? ListDevices(*options.backend) : ListDefaultDevices());
-  if (options.index < 0 || options.index >= std::ssize(devices)) {
-    return Invalid("there is no device ", options.index, "; this back end's last is ", devices.size() - 1);
-  }
-  const AvailableDevice& chosen = devices[options.index];
-  absl::StatusOr<std::unique_ptr<Device>> device = chosen.open(Posing(chosen.info, profile));
-  RUNG_RETURN_IF_ERROR(WithContext("cannot open " + chosen.info.name, device.status()));
-  return device;
+  return OpenWith<std::unique_ptr<Device>>(options, [](std::unique_ptr<Device> device) { return device; });
 }
 
 absl::StatusOr<std::unique_ptr<Runtime>> OpenRuntime(const DeviceOptions& device,
                                                      const RuntimeOptions& runtime) {
-  RUNG_ASSIGN_OR_RETURN(std::unique_ptr<Device> opened, OpenDevice(device));
-  return Runtime::Create(std::move(opened), runtime);
+  return OpenWith<std::unique_ptr<Runtime>>(
+      device, [&](std::unique_ptr<Device> opened) { return Runtime::Create(std::move(opened), runtime); });
 }
 
 }  // namespace rung

@@ -42,7 +42,7 @@ absl::StatusOr<std::vector<AvailableDevice>> ListDevices(Backend backend);
 absl::StatusOr<std::vector<AvailableDevice>> ListDefaultDevices();
 
 struct DeviceOptions {
-  // By default, that of ListDefaultDevices.
+  // By default, that of ListDefaultDevices; or the other, if device 0 of that cannot be opened or used.
   std::optional<Backend> backend;
   // A position in ListDevices of that back end.
   int index = 0;

@@ -12,6 +12,9 @@ class SharedLibrary {
   // Opens the first of `names` that loads. The error says why each one did not.
   static absl::StatusOr<SharedLibrary> Open(std::initializer_list<const char*> names);
 
+  // Also looks among the libraries of an Android device's maker, which plain dlopen may not see.
+  static absl::StatusOr<SharedLibrary> OpenVendors(const char* name);
+
   // The libraries that the dynamic linker loaded with the program.
   static SharedLibrary AlreadyLoaded();
 

@@ -18,6 +18,9 @@ namespace rung {
 class Buffer {
  public:
   virtual ~Buffer() = default;
+
+  // Whether the program that embeds rung made it.
+  bool is_hosts = false;
 };
 
 struct BufferView {

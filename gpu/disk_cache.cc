@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An entry is its checksum, then its value. Unfinished writes end in the same extension, so Trim takes them
-// too.
+// An entry is its checksum, then its value. Unfinished writes end in the same extension, so TrimTo takes
+// them too.
 constexpr const char* kExtension = ".rung";
 constexpr size_t kChecksumLength = 32;
 
@@ -34,7 +34,7 @@ std::string Checksum(const std::string& key, absl::string_view value) {
 fs::path DiskCache::PathOf(const std::string& key) const { return folder_ / (Digest(key, 0) + kExtension); }
 
 std::optional<std::string> DiskCache::Load(const std::string& key) const {
-  if (!enabled()) return std::nullopt;
+  if (folder_.empty()) return std::nullopt;
   const fs::path path = PathOf(key);
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
@@ -43,21 +43,24 @@ std::optional<std::string> DiskCache::Load(const std::string& key) const {
   if (!std::ifstream(path, std::ios::binary).read(entry.data(), std::ssize(entry))) return std::nullopt;
   std::string value = entry.substr(kChecksumLength);
   if (!entry.starts_with(Checksum(key, value))) return std::nullopt;
-  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
+  if (!is_read_only_) fs::last_write_time(path, fs::file_time_type::clock::now(), error);
   return value;
 }
 
 void DiskCache::Store(const std::string& key, const std::string& value) const {
-  if (!enabled()) return;
+  const int64_t room = limit_bytes_ - static_cast<int64_t>(kChecksumLength + value.size());
+  if (!enabled() || room < 0) return;
   std::error_code error;
   // Entries are code that the driver will run, so nobody else may write them.
   if (fs::create_directories(folder_, error)) fs::permissions(folder_, fs::perms::owner_all, error);
   // Whatever is there is stale or damaged, and may not even be a file.
   fs::remove(PathOf(key), error);
-  if (WriteFileAtomically(PathOf(key), {Checksum(key, value), value}).ok()) Trim();
+  // Before, as the process may not live to do it after; and after, as others may have taken the same room.
+  TrimTo(room);
+  if (WriteFileAtomically(PathOf(key), {Checksum(key, value), value}).ok()) TrimTo(limit_bytes_);
 }
 
-void DiskCache::Trim() const {
+void DiskCache::TrimTo(int64_t bytes) const {
   struct Entry {
     fs::file_time_type used;
     uintmax_t bytes;
@@ -75,7 +78,7 @@ void DiskCache::Trim() const {
   uintmax_t total = 0;
   for (const Entry& entry : entries) {
     total += entry.bytes;
-    if (std::cmp_greater(total, limit_bytes_)) fs::remove(entry.path, error);
+    if (std::cmp_greater(total, bytes)) fs::remove(entry.path, error);
   }
 }
 

@@ -12,20 +12,22 @@ namespace rung {
 class DiskCache {
  public:
   // An empty `folder` keeps nothing. Past `limit_bytes`, the entries unused for longest are deleted.
-  DiskCache(std::filesystem::path folder, int64_t limit_bytes)
-      : folder_(std::move(folder)), limit_bytes_(limit_bytes) {}
+  DiskCache(std::filesystem::path folder, int64_t limit_bytes, bool is_read_only = false)
+      : folder_(std::move(folder)), limit_bytes_(limit_bytes), is_read_only_(is_read_only) {}
 
-  bool enabled() const { return !folder_.empty(); }
+  // Whether Store keeps anything.
+  bool enabled() const { return !folder_.empty() && !is_read_only_; }
   std::optional<std::string> Load(const std::string& key) const;
   void Store(const std::string& key, const std::string& value) const;
 
   std::filesystem::path PathOf(const std::string& key) const;
 
  private:
-  void Trim() const;
+  void TrimTo(int64_t bytes) const;
 
   std::filesystem::path folder_;
   int64_t limit_bytes_;
+  bool is_read_only_;
 };
 
 }  // namespace rung

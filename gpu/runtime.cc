@@ -17,8 +17,9 @@ absl::StatusOr<DeviceTensor> DeviceTensor::View(const TensorDef& def, int64_t of
 Runtime::Runtime(std::unique_ptr<Device> device, const RuntimeOptions& options)
     : device_(std::move(device)),
       info_(device_->info()),
-      programs_(std::make_unique<ProgramCache>(*device_,
-                                               DiskCache(options.cache_folder, options.cache_limit_bytes))) {}
+      programs_(std::make_unique<ProgramCache>(
+          *device_, DiskCache(options.cache_folder, options.cache_limit_bytes, options.cache_is_read_only))) {
+}
 
 Runtime::~Runtime() = default;
 
@@ -43,6 +44,20 @@ absl::StatusOr<BufferView> Runtime::AllocateBuffer(int64_t bytes, std::span<cons
   RUNG_ASSIGN_OR_RETURN(std::shared_ptr<Buffer> buffer, device_->Allocate(std::max<int64_t>(bytes, 4)));
   if (!contents.empty()) RUNG_RETURN_IF_ERROR(device_->Write(*buffer, 0, contents));
   return BufferView{std::move(buffer), 0, bytes};
+}
+
+absl::StatusOr<DeviceTensor> Runtime::Wrap(const TensorDef& def, const BufferView& whole,
+                                           int64_t offset) const {
+  if (offset < 0 || offset > whole.bytes - def.device_bytes()) {
+    return Invalid(def.ToString(), " fills ", def.device_bytes(), " bytes, which at offset ", offset,
+                   " do not lie within a buffer of ", whole.bytes);
+  }
+  const int64_t start = whole.offset + offset;
+  if (start % info_.binding_alignment != 0)
+    return Invalid("offset ", start, " is not a multiple of ", info_.binding_alignment);
+  // A kernel binds a word even of an empty tensor, which the buffer may not have.
+  if (def.device_bytes() == 0) return Invalid(def.ToString(), " is empty; allocate it instead");
+  return DeviceTensor(def, {whole.buffer, start, def.device_bytes()}, device_);
 }
 
 absl::StatusOr<DeviceTensor> Runtime::Allocate(const TensorDef& def) {
@@ -116,6 +131,7 @@ absl::Status Runtime::Exchange(std::span<const std::span<const std::byte>> sourc
     for (size_t i = 0; i < arrays.size(); ++i) {
       const DeviceTensor& tensor = tensors[i];
       RUNG_RETURN_IF_ERROR(CheckTensor(tensor, tensor.def_));
+      if (arrays[i].empty() && tensor.view_.buffer->is_hosts) continue;
       if (std::ssize(arrays[i]) != tensor.def_.bytes())
         return Invalid(what, " ", i, " is ", tensor.def_.ToString(), "; got ", arrays[i].size(), " bytes");
       if (!arrays[i].empty())

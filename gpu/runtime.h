@@ -18,6 +18,7 @@ class Runtime;
 class DeviceTensor {
  public:
   const TensorDef& def() const { return def_; }
+  const BufferView& memory() const { return view_; }
 
   // A tensor over part of this one's memory. `offset`, in bytes, is a multiple of the device's binding
   // alignment.
@@ -37,6 +38,8 @@ struct RuntimeOptions {
   // Where compiled programs outlive the process. Empty: nowhere.
   std::string cache_folder;
   int64_t cache_limit_bytes = int64_t{256} << 20;
+  // For a folder that was filled ahead and shipped: nothing in it is written, touched or deleted.
+  bool cache_is_read_only = false;
 };
 
 struct TuneOptions {
@@ -59,6 +62,13 @@ class Runtime {
   const DeviceInfo& info() const { return info_; }
   // How many programs have been compiled from source.
   int compilations() const;
+
+  // For the back ends' embedding.h, which programs use: the device, and a tensor over part of one of its
+  // buffers.
+  Device& device() const { return *device_; }
+  absl::StatusOr<DeviceTensor> Wrap(const TensorDef& def, const BufferView& whole, int64_t offset) const;
+  // Whether the tensor is this runtime's, and is as expected.
+  absl::Status CheckTensor(const DeviceTensor& tensor, const TensorDef& expected) const;
 
   // The elements are arbitrary until written.
   absl::StatusOr<DeviceTensor> Allocate(const TensorDef& def);
@@ -103,7 +113,7 @@ class Runtime {
   absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::vector<Dispatch> dispatches);
 
   // Uploads `sources` to `inputs`, runs a recording of this runtime, and downloads `outputs` to `targets`,
-  // with as few waits as the device allows.
+  // with as few waits as the device allows. An empty array leaves a tensor over the host's own buffer alone.
   absl::Status Exchange(std::span<const std::span<const std::byte>> sources,
                         const std::vector<DeviceTensor>& inputs, Recording& recording,
                         const std::vector<DeviceTensor>& outputs,
@@ -127,7 +137,6 @@ class Runtime {
 
   Runtime(std::unique_ptr<Device> device, const RuntimeOptions& options);
 
-  absl::Status CheckTensor(const DeviceTensor& tensor, const TensorDef& expected) const;
   absl::Status CheckTensors(const GPUOperation& operation, const std::vector<DeviceTensor>& inputs,
                             const std::vector<DeviceTensor>& outputs) const;
   absl::StatusOr<BufferView> AllocateBuffer(int64_t bytes, std::span<const std::byte> contents = {});

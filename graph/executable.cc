@@ -6,6 +6,7 @@
 #include <rung/graph/graphviz.h>
 #include <rung/graph/passes.h>
 #include <rung/graph/placement.h>
+#include <rung/graph/redirect.h>
 
 #include <chrono>
 
@@ -41,6 +42,8 @@ struct Executable::Sized {
   Schedule schedule;
   std::vector<DeviceTensor> inputs;
   std::vector<DeviceTensor> outputs;
+  // Those that `sequence` binds. The above differ after Bind.
+  Runtime::Tensors placed;
   Runtime::Sequence sequence;
   std::unique_ptr<Recording> recording;
   ExecutableFacts facts;
@@ -50,6 +53,7 @@ absl::Status Executable::Sized::Record(Runtime& runtime, const CompileOptions& o
   RUNG_ASSIGN_OR_RETURN(const Placement placement, Placement::Allocate(runtime, graph, schedule));
   RUNG_ASSIGN_OR_RETURN(inputs, placement.TensorsOf(graph, schedule, graph.inputs));
   RUNG_ASSIGN_OR_RETURN(outputs, placement.TensorsOf(graph, schedule, graph.outputs));
+  placed = {inputs, outputs};
   std::vector<Runtime::Call> calls;
   for (const Step& step : schedule.steps) {
     Runtime::Call& call = calls.emplace_back(Runtime::Call{.operation = &step.operation});
@@ -148,6 +152,22 @@ absl::Status Executable::Replay() {
 absl::StatusOr<double> Executable::ReplayTimed() {
   RUNG_RETURN_IF_ERROR(CheckSized());
   return sized_->recording->RunTimed();
+}
+
+absl::StatusOr<std::unique_ptr<Recording>> Executable::RecordOn(const std::vector<DeviceTensor>& inputs,
+                                                                const std::vector<DeviceTensor>& outputs) {
+  RUNG_RETURN_IF_ERROR(CheckSized());
+  RUNG_ASSIGN_OR_RETURN(std::vector<Dispatch> dispatches,
+                        Redirect(*runtime_, sized_->sequence.dispatches, sized_->placed, {inputs, outputs}));
+  return runtime_->RecordDispatches(std::move(dispatches));
+}
+
+absl::Status Executable::Bind(const std::vector<DeviceTensor>& inputs,
+                              const std::vector<DeviceTensor>& outputs) {
+  RUNG_ASSIGN_OR_RETURN(sized_->recording, RecordOn(inputs, outputs));
+  // The arguments may be the very lists that they replace.
+  std::tie(sized_->inputs, sized_->outputs) = std::pair(inputs, outputs);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<StepTime>> Executable::TimeSteps(double seconds) {

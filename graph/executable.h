@@ -64,6 +64,15 @@ class Executable {
   // Also gives the microseconds by the device's clock.
   absl::StatusOr<double> ReplayTimed();
 
+  // Records the network, at its present size, between other tensors, such as those over a host's buffers.
+  // Any may be one of inputs() or outputs(), and an output may overlap no other. The recordings of one
+  // executable share its constants and planned memory, so they run one after another.
+  absl::StatusOr<std::unique_ptr<Recording>> RecordOn(const std::vector<DeviceTensor>& inputs,
+                                                      const std::vector<DeviceTensor>& outputs);
+  // Makes these the tensors of Run and Replay, until the next Resize. Run takes an empty array for one over
+  // a host's buffer. On failure the executable stays as it was.
+  absl::Status Bind(const std::vector<DeviceTensor>& inputs, const std::vector<DeviceTensor>& outputs);
+
   ExecutableFacts facts() const;
   // The median device time of each step, over replays of about `seconds` on the present inputs.
   absl::StatusOr<std::vector<StepTime>> TimeSteps(double seconds = 0.2);

@@ -12,17 +12,20 @@
 // clang-format off
 #define RUNG_OPENCL_FUNCTIONS(X)                                                                        \
   X(GetPlatformIDs) X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo)                                 \
-  X(CreateContext) X(ReleaseContext) X(CreateCommandQueue) X(ReleaseCommandQueue) X(Finish) X(Flush)             \
+  X(CreateContext) X(ReleaseContext) X(CreateCommandQueue) X(ReleaseCommandQueue) X(Finish) X(Flush)    \
   X(CreateBuffer) X(CreateSubBuffer) X(ReleaseMemObject) X(EnqueueWriteBuffer) X(EnqueueReadBuffer)     \
   X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramBuildInfo)          \
   X(GetProgramInfo) X(ReleaseProgram) X(CreateKernel) X(GetKernelWorkGroupInfo) X(SetKernelArg)         \
-  X(ReleaseKernel) X(EnqueueNDRangeKernel) X(GetEventProfilingInfo) X(ReleaseEvent)
+  X(ReleaseKernel) X(EnqueueNDRangeKernel) X(GetEventProfilingInfo) X(ReleaseEvent)                     \
+  X(GetCommandQueueInfo) X(GetMemObjectInfo) X(RetainContext) X(RetainCommandQueue) X(RetainMemObject)  \
+  X(EnqueueBarrierWithWaitList) X(EnqueueMarkerWithWaitList)
 // clang-format on
 
 namespace rung::opencl {
 
 // The functions of the ICD loader, without their "cl".
 struct Api {
+  // From the first library that has them all and a platform.
   static absl::StatusOr<Api> Load();
 
 #define RUNG_DECLARE(name) decltype(&cl##name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
@@ -46,6 +49,25 @@ absl::StatusOr<Owned<Handle>> Create(const char* call, Function create, cl_int(C
   return handle;
 }
 
+// Takes a reference of its own to an object of the host's.
+template <typename Handle>
+absl::StatusOr<Owned<Handle>> Retain(const char* call, cl_int(CL_API_CALL* retain)(Handle),
+                                     cl_int(CL_API_CALL* release)(Handle), Handle handle) {
+  RUNG_RETURN_IF_ERROR(Check(retain(handle), call));
+  return Owned<Handle>(handle, release);
+}
+
+// Wraps one of the clGet...Info functions, to keep its first failure in `status`.
+template <typename Function>
+auto Noting(absl::Status& status, const char* call, Function query) {
+  return [&status, call, query](auto... arguments) {
+    const cl_int code = query(arguments...);
+    // That is how a driver declines a question that is deprecated or optional.
+    if (code != CL_INVALID_VALUE) status.Update(Check(code, call));
+    return code;
+  };
+}
+
 // Calls one of the clGet...Info functions for text, which is empty if the driver has none.
 template <typename Function, typename... Arguments>
 std::string QueryText(Function query, Arguments... arguments) {
@@ -60,7 +82,7 @@ std::string QueryText(Function query, Arguments... arguments) {
 template <typename T, typename Function, typename... Arguments>
 T Query(Function query, Arguments... arguments) {
   T value = {};
-  query(arguments..., sizeof(value), &value, nullptr);
+  query(arguments..., sizeof(value), &value, nullptr);  // NOLINT(bugprone-sizeof-expression)
   return value;
 }
 

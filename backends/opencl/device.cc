@@ -1,5 +1,8 @@
 #include <rung/backends/opencl/device.h>
 
+#include <rung/backends/host_buffers.h>
+#include <rung/backends/opencl/embedding.h>
+
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
@@ -23,6 +26,7 @@ struct ClBuffer final : Buffer {
 
   Owned<cl_mem> memory;
   int64_t bytes;
+  cl_mem_flags flags = CL_MEM_READ_WRITE;
   // By offset and size. They last as long as the buffer: PoCL 7.1 can abort if one is freed while that is in
   // use.
   std::map<std::pair<int64_t, int64_t>, Owned<cl_mem>> parts;
@@ -30,9 +34,21 @@ struct ClBuffer final : Buffer {
 
 cl_mem MemoryOf(Buffer& buffer) { return static_cast<ClBuffer&>(buffer).memory.get(); }
 
+absl::Status CheckAccess(const Buffer& buffer, bool is_written) {
+  const cl_mem_flags flags = static_cast<const ClBuffer&>(buffer).flags;
+  if (is_written && (flags & CL_MEM_READ_ONLY))
+    return Invalid("a kernel would write a CL_MEM_READ_ONLY buffer");
+  if (!is_written && (flags & CL_MEM_WRITE_ONLY))
+    return Invalid("a kernel would read a CL_MEM_WRITE_ONLY buffer");
+  return absl::OkStatus();
+}
+
 // Waits also after a failure, so that nothing is left running.
 absl::Status Finish(const Api& api, cl_command_queue queue, absl::Status enqueued) {
-  enqueued.Update(Check(api.Finish(queue), "clFinish"));
+  const cl_int code = api.Finish(queue);
+  // If the wait itself lacked memory, copies may still be using the caller's arrays.
+  if (code != CL_SUCCESS) api.Finish(queue);
+  enqueued.Update(Check(code, "clFinish"));
   return enqueued;
 }
 
@@ -74,13 +90,23 @@ class ClProgram final : public Program {
 
   absl::StatusOr<std::string> Serialize() const override {
     const Api& api = context_->api;
-    std::string binary(Query<size_t>(api.GetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES), '\0');
-    if (binary.empty()) return absl::UnimplementedError("the driver gives no binaries");
-    char* data = binary.data();
-    RUNG_RETURN_IF_ERROR(
-        Check(api.GetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof(data), &data, nullptr),
-              "clGetProgramInfo"));
-    return binary;
+    // A host's context may have other devices, and the answers have a place for each.
+    const size_t count = Query<cl_uint>(api.GetProgramInfo, program_.get(), CL_PROGRAM_NUM_DEVICES);
+    const auto list = [&]<typename T>(cl_program_info what, std::vector<T>& places) {
+      return Check(api.GetProgramInfo(program_.get(), what, count * sizeof(T), places.data(), nullptr),
+                   "clGetProgramInfo");
+    };
+    std::vector<cl_device_id> devices(count);
+    std::vector<size_t> sizes(count);
+    RUNG_RETURN_IF_ERROR(list(CL_PROGRAM_DEVICES, devices));
+    RUNG_RETURN_IF_ERROR(list(CL_PROGRAM_BINARY_SIZES, sizes));
+    const size_t own = std::find(devices.begin(), devices.end(), context_->device) - devices.begin();
+    if (own == count || sizes[own] == 0) return absl::UnimplementedError("the driver gives no binaries");
+    std::vector<std::string> binaries(count);
+    std::vector<char*> places(count);
+    for (size_t i = 0; i < count; ++i) places[i] = binaries[i].append(sizes[i], '\0').data();
+    RUNG_RETURN_IF_ERROR(list(CL_PROGRAM_BINARIES, places));
+    return std::move(binaries[own]);
   }
 
  private:
@@ -101,6 +127,8 @@ class ClRecording final : public Recording {
     RUNG_ASSIGN_OR_RETURN(Owned<cl_kernel> kernel, program.CreateKernel());
     cl_uint argument = 0;
     for (const BufferView& view : dispatch.bindings) {
+      if (view.buffer->is_hosts)
+        RUNG_RETURN_IF_ERROR(CheckAccess(*view.buffer, dispatch.is_written[argument]));
       RUNG_ASSIGN_OR_RETURN(cl_mem memory, Bindable(view));
       RUNG_RETURN_IF_ERROR(
           Check(api.SetKernelArg(kernel.get(), argument++, sizeof(cl_mem), &memory), "clSetKernelArg"));
@@ -119,6 +147,8 @@ class ClRecording final : public Recording {
   absl::StatusOr<double> RunTimed() override {
     if (commands_.empty()) return 0.0;
     const Api& api = context_->api;
+    // The other queue may hold work that nobody has waited for.
+    RUNG_RETURN_IF_ERROR(Finish(api, context_->queue.get(), absl::OkStatus()));
     cl_event first = nullptr;
     cl_event last = nullptr;
     const absl::Status status = Submit(context_->timed_queue.get(), &first, &last);
@@ -127,8 +157,24 @@ class ClRecording final : public Recording {
     const auto start = Query<cl_ulong>(api.GetEventProfilingInfo, first, CL_PROFILING_COMMAND_START);
     const auto end =
         Query<cl_ulong>(api.GetEventProfilingInfo, last != nullptr ? last : first, CL_PROFILING_COMMAND_END);
-    if (end == 0) return absl::UnimplementedError("the driver gives no timestamps");
+    if (start == 0 || end == 0) return absl::UnimplementedError("the driver gives no timestamps");
     return static_cast<double>(end - start) / 1000;
+  }
+
+  absl::StatusOr<cl_event> Start(std::span<const cl_event> after) {
+    const Api& api = context_->api;
+    cl_command_queue queue = context_->queue.get();
+    if (!after.empty()) {
+      RUNG_RETURN_IF_ERROR(Check(api.EnqueueBarrierWithWaitList(queue, after.size(), after.data(), nullptr),
+                                 "clEnqueueBarrierWithWaitList"));
+    }
+    RUNG_RETURN_IF_ERROR(Enqueue(queue));
+    cl_event event = nullptr;
+    RUNG_RETURN_IF_ERROR(
+        Check(api.EnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "clEnqueueMarkerWithWaitList"));
+    Owned<cl_event> done(event, api.ReleaseEvent);
+    RUNG_RETURN_IF_ERROR(Check(api.Flush(queue), "clFlush"));
+    return done.release();
   }
 
   absl::Status Enqueue(cl_command_queue queue, cl_event* first = nullptr, cl_event* last = nullptr) {
@@ -249,6 +295,31 @@ class ClDevice final : public Device {
     return recording;
   }
 
+  // A sub-buffer becomes a part of its parent, and a buffer has one object, so that overlaps show.
+  absl::StatusOr<BufferView> Wrap(cl_mem memory) {
+    absl::Status status;
+    const auto query = Noting(status, "clGetMemObjectInfo", api_.GetMemObjectInfo);
+    const auto type = Query<cl_mem_object_type>(query, memory, CL_MEM_TYPE);
+    const auto context = Query<cl_context>(query, memory, CL_MEM_CONTEXT);
+    const auto parent = Query<cl_mem>(query, memory, CL_MEM_ASSOCIATED_MEMOBJECT);
+    cl_mem whole = parent != nullptr ? parent : memory;
+    const auto whole_bytes = Query<size_t>(query, whole, CL_MEM_SIZE);
+    const auto flags = Query<cl_mem_flags>(query, whole, CL_MEM_FLAGS);
+    BufferView view = {.offset = static_cast<int64_t>(Query<size_t>(query, memory, CL_MEM_OFFSET)),
+                       .bytes = static_cast<int64_t>(Query<size_t>(query, memory, CL_MEM_SIZE))};
+    RUNG_RETURN_IF_ERROR(status);
+    if (type != CL_MEM_OBJECT_BUFFER) return Invalid("the memory object is not a buffer");
+    if (context != context_->context.get()) return Invalid("the buffer belongs to another context");
+    view.buffer = wrapped_.Find(whole);
+    if (view.buffer != nullptr) return view;
+    RUNG_ASSIGN_OR_RETURN(Owned<cl_mem> retained,
+                          Retain("clRetainMemObject", api_.RetainMemObject, api_.ReleaseMemObject, whole));
+    const auto buffer = std::make_shared<ClBuffer>(std::move(retained), whole_bytes);
+    buffer->flags = flags;
+    view.buffer = wrapped_.Add(whole, buffer);
+    return view;
+  }
+
  private:
   absl::Status EnqueueWrite(const Transfer<const std::byte>& write) {
     return Check(
@@ -266,8 +337,10 @@ class ClDevice final : public Device {
   ProgramOr KernelOf(const std::shared_ptr<_cl_program>& handle, const ProgramSource& source) const {
     const auto program = std::make_shared<ClProgram>(context_, handle, source);
     RUNG_ASSIGN_OR_RETURN(const Owned<cl_kernel> kernel, program->CreateKernel());
-    const auto limit =
-        Query<size_t>(api_.GetKernelWorkGroupInfo, kernel.get(), context_->device, CL_KERNEL_WORK_GROUP_SIZE);
+    absl::Status status;
+    const auto limit = Query<size_t>(Noting(status, "clGetKernelWorkGroupInfo", api_.GetKernelWorkGroupInfo),
+                                     kernel.get(), context_->device, CL_KERNEL_WORK_GROUP_SIZE);
+    RUNG_RETURN_IF_ERROR(status);
     if (program->group_size() > limit) {
       return absl::OutOfRangeError(
           absl::StrCat("kernel ", source.name, " allows groups of ", limit, ", not ", source.group_size));
@@ -291,24 +364,52 @@ class ClDevice final : public Device {
   std::shared_ptr<Context> context_;
   const Api& api_;
   DeviceInfo info_;
+  HostBuffers<cl_mem> wrapped_;
 };
+
+absl::StatusOr<Owned<cl_command_queue>> CreateQueue(const Api& api, cl_context context, cl_device_id device,
+                                                    cl_command_queue_properties properties) {
+  return Create("clCreateCommandQueue", api.CreateCommandQueue, api.ReleaseCommandQueue, context, device,
+                properties);
+}
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Device>> Open(const Api& api, cl_device_id device, const DeviceInfo& info) {
-  RUNG_ASSIGN_OR_RETURN(Owned<cl_context> context,
+  RUNG_ASSIGN_OR_RETURN(const Owned<cl_context> context,
                         Create("clCreateContext", api.CreateContext, api.ReleaseContext, nullptr, 1, &device,
                                nullptr, nullptr));
-  const auto create_queue = [&](cl_command_queue_properties properties) {
-    return Create("clCreateCommandQueue", api.CreateCommandQueue, api.ReleaseCommandQueue, context.get(),
-                  device, properties);
-  };
-  RUNG_ASSIGN_OR_RETURN(Owned<cl_command_queue> queue, create_queue(0));
-  RUNG_ASSIGN_OR_RETURN(Owned<cl_command_queue> timed_queue, create_queue(CL_QUEUE_PROFILING_ENABLE));
+  RUNG_ASSIGN_OR_RETURN(const Owned<cl_command_queue> queue, CreateQueue(api, context.get(), device, 0));
+  return Adopt(api, device, context.get(), queue.get(), info);
+}
+
+absl::StatusOr<std::unique_ptr<Device>> Adopt(const Api& api, cl_device_id device, cl_context context,
+                                              cl_command_queue queue, const DeviceInfo& info) {
+  RUNG_ASSIGN_OR_RETURN(Owned<cl_context> own_context,
+                        Retain("clRetainContext", api.RetainContext, api.ReleaseContext, context));
+  RUNG_ASSIGN_OR_RETURN(
+      Owned<cl_command_queue> own_queue,
+      Retain("clRetainCommandQueue", api.RetainCommandQueue, api.ReleaseCommandQueue, queue));
+  RUNG_ASSIGN_OR_RETURN(Owned<cl_command_queue> timed_queue,
+                        CreateQueue(api, context, device, CL_QUEUE_PROFILING_ENABLE));
   return std::make_unique<ClDevice>(
       std::make_shared<Context>(
-          Context{api, device, std::move(context), std::move(queue), std::move(timed_queue)}),
+          Context{api, device, std::move(own_context), std::move(own_queue), std::move(timed_queue)}),
       info);
+}
+
+absl::StatusOr<DeviceTensor> Wrap(Runtime& runtime, const TensorDef& def, cl_mem buffer, int64_t offset) {
+  auto* device = dynamic_cast<ClDevice*>(&runtime.device());
+  if (device == nullptr) return Invalid("the runtime is not an OpenCL one");
+  if (buffer == nullptr) return Invalid("the buffer is null");
+  RUNG_ASSIGN_OR_RETURN(const BufferView whole, device->Wrap(buffer));
+  return runtime.Wrap(def, whole, offset);
+}
+
+absl::StatusOr<cl_event> Enqueue(Recording& recording, std::span<const cl_event> after) {
+  auto* own = dynamic_cast<ClRecording*>(&recording);
+  if (own == nullptr) return Invalid("the recording is not an OpenCL one");
+  return own->Start(after);
 }
 
 }  // namespace rung::opencl

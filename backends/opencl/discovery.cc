@@ -1,6 +1,7 @@
 #include <rung/backends/opencl/discovery.h>
 
 #include <rung/backends/opencl/device.h>
+#include <rung/backends/opencl/embedding.h>
 
 #include <absl/strings/match.h>
 
@@ -13,15 +14,25 @@ class DeviceQuery {
  public:
   DeviceQuery(const Api& api, cl_device_id device) : api_(api), device_(device) {}
 
-  std::string Text(cl_device_info what) const { return QueryText(api_.GetDeviceInfo, device_, what); }
+  std::string Text(cl_device_info what) const {
+    return QueryText(Noting(status_, "clGetDeviceInfo", api_.GetDeviceInfo), device_, what);
+  }
   template <typename T>
   T Get(cl_device_info what) const {
-    return Query<T>(api_.GetDeviceInfo, device_, what);
+    return Query<T>(Noting(status_, "clGetDeviceInfo", api_.GetDeviceInfo), device_, what);
   }
+  std::string PlatformName() const {
+    return QueryText(Noting(status_, "clGetPlatformInfo", api_.GetPlatformInfo),
+                     Get<cl_platform_id>(CL_DEVICE_PLATFORM), CL_PLATFORM_NAME);
+  }
+
+  // The first failure so far.
+  const absl::Status& status() const { return status_; }
 
  private:
   const Api& api_;
   cl_device_id device_;
+  mutable absl::Status status_;
 };
 
 bool IsUsable(const DeviceQuery& device) {
@@ -64,7 +75,13 @@ void AddDotProducts(const DeviceQuery& device, Features& features) {
 #endif
 }
 
-DeviceInfo Describe(const DeviceQuery& device, const std::string& platform) {
+absl::StatusOr<DeviceInfo> Describe(const Api& api, cl_device_id id) {
+  const DeviceQuery device(api, id);
+  const bool is_usable = IsUsable(device);
+  RUNG_RETURN_IF_ERROR(device.status());
+  if (!is_usable)
+    return absl::UnavailableError("the device is not a little-endian one that compiles OpenCL 1.2");
+  const std::string platform = device.PlatformName();
   const auto floats = device.Get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG);
   const auto allocation = static_cast<int64_t>(device.Get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE));
   // Pointers and uniforms share the argument space, and get half each.
@@ -100,7 +117,19 @@ DeviceInfo Describe(const DeviceQuery& device, const std::string& platform) {
       // Keeps the global size within 32 bits.
       .max_groups = 1 << 21};
   AddDotProducts(device, info.target.features);
+  RUNG_RETURN_IF_ERROR(device.status());
   return info;
+}
+
+absl::StatusOr<std::vector<cl_device_id>> DevicesOf(const Api& api, cl_platform_id platform) {
+  cl_uint count = 0;
+  const cl_int code = api.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  if (code == CL_DEVICE_NOT_FOUND) return std::vector<cl_device_id>();
+  RUNG_RETURN_IF_ERROR(Check(code, "clGetDeviceIDs"));
+  std::vector<cl_device_id> devices(count);
+  RUNG_RETURN_IF_ERROR(Check(api.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
+                             "clGetDeviceIDs"));
+  return devices;
 }
 
 }  // namespace
@@ -108,28 +137,42 @@ DeviceInfo Describe(const DeviceQuery& device, const std::string& platform) {
 absl::StatusOr<std::vector<AvailableDevice>> Discover() {
   RUNG_ASSIGN_OR_RETURN(const Api api, Api::Load());
   cl_uint count = 0;
-  if (api.GetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) {
-    return absl::UnavailableError(
-        "the loader found no driver; install your GPU's, or PoCL to run on the CPU");
-  }
+  RUNG_RETURN_IF_ERROR(Check(api.GetPlatformIDs(0, nullptr, &count), "clGetPlatformIDs"));
   std::vector<cl_platform_id> platforms(count);
   RUNG_RETURN_IF_ERROR(Check(api.GetPlatformIDs(count, platforms.data(), nullptr), "clGetPlatformIDs"));
   std::vector<AvailableDevice> found;
+  // One broken driver does not hide the others.
+  absl::Status failure;
   for (cl_platform_id platform : platforms) {
-    if (api.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
-    std::vector<cl_device_id> devices(count);
-    if (api.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr) != CL_SUCCESS)
-      continue;
-    for (cl_device_id device : devices) {
-      const DeviceQuery query(api, device);
-      if (!IsUsable(query)) continue;
-      found.push_back({Describe(query, QueryText(api.GetPlatformInfo, platform, CL_PLATFORM_NAME)),
-                       [api, device](const DeviceInfo& info) { return Open(api, device, info); }});
+    const absl::StatusOr<std::vector<cl_device_id>> devices = DevicesOf(api, platform);
+    failure.Update(devices.status());
+    for (cl_device_id device : devices.value_or(std::vector<cl_device_id>())) {
+      const absl::StatusOr<DeviceInfo> info = Describe(api, device);
+      failure.Update(info.status());
+      if (!info.ok()) continue;
+      found.push_back({*info, [api, device](const DeviceInfo& posed) { return Open(api, device, posed); }});
     }
   }
-  if (found.empty())
-    return absl::UnavailableError("no driver has a little-endian device that compiles OpenCL 1.2");
-  return found;
+  if (!found.empty()) return found;
+  RUNG_RETURN_IF_ERROR(failure);
+  return absl::UnavailableError("no driver has a device");
+}
+
+absl::StatusOr<std::unique_ptr<Runtime>> AdoptRuntime(cl_command_queue queue, const RuntimeOptions& options) {
+  if (queue == nullptr) return Invalid("the queue is null");
+  RUNG_ASSIGN_OR_RETURN(const Profile profile, ProfileFromEnvironment());
+  RUNG_ASSIGN_OR_RETURN(const Api api, Api::Load());
+  absl::Status status;
+  const auto query = Noting(status, "clGetCommandQueueInfo", api.GetCommandQueueInfo);
+  const auto context = Query<cl_context>(query, queue, CL_QUEUE_CONTEXT);
+  const auto device = Query<cl_device_id>(query, queue, CL_QUEUE_DEVICE);
+  const auto properties = Query<cl_command_queue_properties>(query, queue, CL_QUEUE_PROPERTIES);
+  RUNG_RETURN_IF_ERROR(status);
+  if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) return Invalid("the queue runs out of order");
+  RUNG_ASSIGN_OR_RETURN(const DeviceInfo info, Describe(api, device));
+  RUNG_ASSIGN_OR_RETURN(std::unique_ptr<Device> adopted,
+                        Adopt(api, device, context, queue, Posing(info, profile)));
+  return Runtime::Create(std::move(adopted), options);
 }
 
 }  // namespace rung::opencl

@@ -15,7 +15,7 @@
   X(GetDeviceProcAddr)
 
 #define RUNG_VULKAN_DEVICE_FUNCTIONS(X)                                                                 \
-  X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit) X(QueueWaitIdle)                                                     \
+  X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit) X(QueueWaitIdle)                                    \
   X(CreateFence) X(DestroyFence) X(WaitForFences) X(ResetFences)                                        \
   X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements) X(BindBufferMemory)                   \
   X(AllocateMemory) X(FreeMemory) X(MapMemory)                                                          \
@@ -38,12 +38,15 @@ namespace rung::vulkan {
 // A Vulkan 1.1 instance with its functions, without their "vk".
 struct Instance {
   static absl::StatusOr<std::shared_ptr<Instance>> Create();
+  // The host's, which it does not destroy. A null `find` stands for the system's loader.
+  static absl::StatusOr<std::shared_ptr<Instance>> Adopt(VkInstance handle, PFN_vkGetInstanceProcAddr find);
   Instance() = default;
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
   ~Instance();
 
   VkInstance handle = VK_NULL_HANDLE;
+  bool is_hosts = false;
   RUNG_DECLARE(GetInstanceProcAddr)
   RUNG_VULKAN_INSTANCE_FUNCTIONS(RUNG_DECLARE)
 };
@@ -60,8 +63,23 @@ struct DeviceApi {
 // An error that names the call and the cause, unless `result` is VK_SUCCESS.
 absl::Status Check(VkResult result, const char* call);
 
+// Calls one of the vkCreate functions. A failed one may leave anything in its result, which must not be
+// destroyed.
+template <typename Function, typename Info, typename Handle>
+absl::Status Create(const char* call, Function create, VkDevice device, const Info& info, Handle& handle) {
+  Handle created = VK_NULL_HANDLE;
+  RUNG_RETURN_IF_ERROR(Check(create(device, &info, nullptr, &created), call));
+  handle = created;
+  return absl::OkStatus();
+}
+
 }  // namespace rung::vulkan
 
 // Calls `name` of `api`, and returns from the enclosing function if it fails.
 #define RUNG_VK_CALL(api, name, ...) \
   RUNG_RETURN_IF_ERROR(::rung::vulkan::Check((api).name(__VA_ARGS__), "vk" #name))
+
+// Makes `handle` a new `kind` of object on the device of `context`, and returns likewise.
+#define RUNG_VK_CREATE(context, kind, info, handle) \
+  RUNG_RETURN_IF_ERROR(                             \
+      ::rung::vulkan::Create("vkCreate" #kind, (context).Create##kind, (context).device, info, handle))

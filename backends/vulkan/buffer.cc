@@ -28,7 +28,7 @@ absl::StatusOr<std::shared_ptr<VulkanBuffer>> VulkanBuffer::Create(std::shared_p
                                    .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                             VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                                             VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-  RUNG_VK_CALL(vk, CreateBuffer, vk.device, &info, nullptr, &buffer->handle_);
+  RUNG_VK_CREATE(vk, Buffer, info, buffer->handle_);
   VkMemoryRequirements needs;
   vk.GetBufferMemoryRequirements(vk.device, buffer->handle_, &needs);
   for (const VkMemoryPropertyFlags wanted : Preferences(placement)) {
@@ -55,6 +55,7 @@ absl::StatusOr<std::shared_ptr<VulkanBuffer>> VulkanBuffer::Create(std::shared_p
 }
 
 VulkanBuffer::~VulkanBuffer() {
+  if (is_hosts) return;
   context_->DestroyBuffer(context_->device, handle_, nullptr);
   context_->FreeMemory(context_->device, memory_, nullptr);
 }

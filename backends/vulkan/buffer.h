@@ -17,7 +17,9 @@ class VulkanBuffer final : public Buffer {
 
   static absl::StatusOr<std::shared_ptr<VulkanBuffer>> Create(std::shared_ptr<Context> context, int64_t bytes,
                                                               Placement placement);
-  explicit VulkanBuffer(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+  // With a handle, it stands for that buffer of the host's.
+  explicit VulkanBuffer(std::shared_ptr<Context> context, VkBuffer handle = VK_NULL_HANDLE)
+      : context_(std::move(context)), handle_(handle) {}
   ~VulkanBuffer() override;
 
   VkBuffer handle() const { return handle_; }
@@ -26,7 +28,7 @@ class VulkanBuffer final : public Buffer {
 
  private:
   std::shared_ptr<Context> context_;
-  VkBuffer handle_ = VK_NULL_HANDLE;
+  VkBuffer handle_;
   VkDeviceMemory memory_ = VK_NULL_HANDLE;
   void* mapped_ = nullptr;
 };

@@ -1,6 +1,8 @@
 #include <rung/backends/vulkan/device.h>
 
+#include <rung/backends/host_buffers.h>
 #include <rung/backends/vulkan/buffer.h>
+#include <rung/backends/vulkan/embedding.h>
 #include <rung/backends/vulkan/program.h>
 #include <rung/backends/vulkan/recording.h>
 
@@ -30,6 +32,7 @@ class VulkanDevice final : public Device {
   absl::Status Write(Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) override {
     const auto& target = static_cast<VulkanBuffer&>(buffer);
     if (target.mapped() != nullptr) {
+      RUNG_RETURN_IF_ERROR(context_->Settle());
       std::memcpy(target.mapped() + offset, bytes.data(), bytes.size());
       return absl::OkStatus();
     }
@@ -42,6 +45,7 @@ class VulkanDevice final : public Device {
   absl::Status Read(Buffer& buffer, int64_t offset, std::span<std::byte> bytes) override {
     const auto& source = static_cast<VulkanBuffer&>(buffer);
     if (source.mapped() != nullptr) {
+      RUNG_RETURN_IF_ERROR(context_->Settle());
       std::memcpy(bytes.data(), source.mapped() + offset, bytes.size());
       return absl::OkStatus();
     }
@@ -62,9 +66,15 @@ class VulkanDevice final : public Device {
     return RecordDispatches(context_, std::move(dispatches));
   }
 
+  absl::StatusOr<std::shared_ptr<Buffer>> Wrap(VkBuffer handle) {
+    if (!context_->physical.instance->is_hosts) return Invalid("the runtime has not adopted a host's device");
+    if (std::shared_ptr<Buffer> known = wrapped_.Find(handle)) return known;
+    return wrapped_.Add(handle, std::make_shared<VulkanBuffer>(context_, handle));
+  }
+
  private:
   absl::Status InStagedPieces(size_t total,
-                              const std::function<absl::Status(size_t done, size_t size)>& transfer) {
+                              absl::FunctionRef<absl::Status(size_t done, size_t size)> transfer) {
     if (staging_ == nullptr) {
       RUNG_ASSIGN_OR_RETURN(staging_,
                             VulkanBuffer::Create(context_, kStagingBytes, VulkanBuffer::Placement::kStaging));
@@ -87,13 +97,22 @@ class VulkanDevice final : public Device {
   SpirvCompiler compiler_;
   std::shared_ptr<VulkanBuffer> staging_;
   VkCommandBuffer transfer_ = VK_NULL_HANDLE;
+  HostBuffers<VkBuffer> wrapped_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Device>> Open(const PhysicalDevice& physical, const DeviceInfo& info) {
-  RUNG_ASSIGN_OR_RETURN(std::shared_ptr<Context> context, Context::Create(physical, info.target));
+std::unique_ptr<Device> MakeDevice(std::shared_ptr<Context> context, const DeviceInfo& info) {
   return std::make_unique<VulkanDevice>(std::move(context), info);
+}
+
+absl::StatusOr<DeviceTensor> Wrap(Runtime& runtime, const TensorDef& def, VkBuffer buffer,
+                                  int64_t buffer_bytes, int64_t offset) {
+  auto* device = dynamic_cast<VulkanDevice*>(&runtime.device());
+  if (device == nullptr) return Invalid("the runtime is not a Vulkan one");
+  if (buffer == VK_NULL_HANDLE) return Invalid("the buffer is null");
+  RUNG_ASSIGN_OR_RETURN(const std::shared_ptr<Buffer> wrapped, device->Wrap(buffer));
+  return runtime.Wrap(def, {wrapped, 0, std::max<int64_t>(buffer_bytes, 0)}, offset);
 }
 
 }  // namespace rung::vulkan

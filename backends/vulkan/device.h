@@ -5,6 +5,6 @@
 
 namespace rung::vulkan {
 
-absl::StatusOr<std::unique_ptr<Device>> Open(const PhysicalDevice& physical, const DeviceInfo& info);
+std::unique_ptr<Device> MakeDevice(std::shared_ptr<Context> context, const DeviceInfo& info);
 
 }  // namespace rung::vulkan

@@ -1,6 +1,7 @@
 #include <rung/backends/vulkan/discovery.h>
 
 #include <rung/backends/vulkan/device.h>
+#include <rung/backends/vulkan/embedding.h>
 #include <rung/backends/vulkan/matrices.h>
 
 #include <algorithm>
@@ -9,16 +10,18 @@
 namespace rung::vulkan {
 namespace {
 
-bool HasExtension(const PhysicalDevice& device, const char* name) {
+// Claims what the device offers, as far as it is `allowed`.
+absl::StatusOr<DeviceInfo> Describe(const PhysicalDevice& device, const EnabledFeatures& allowed) {
   uint32_t count = 0;
-  device.instance->EnumerateDeviceExtensionProperties(device.handle, nullptr, &count, nullptr);
+  RUNG_VK_CALL(*device.instance, EnumerateDeviceExtensionProperties, device.handle, nullptr, &count, nullptr);
   std::vector<VkExtensionProperties> extensions(count);
-  device.instance->EnumerateDeviceExtensionProperties(device.handle, nullptr, &count, extensions.data());
-  return std::any_of(extensions.begin(), extensions.end(),
-                     [&](auto& e) { return std::strcmp(e.extensionName, name) == 0; });
-}
+  RUNG_VK_CALL(*device.instance, EnumerateDeviceExtensionProperties, device.handle, nullptr, &count,
+               extensions.data());
+  const auto has_extension = [&](const char* name) {
+    return std::any_of(extensions.begin(), extensions.end(),
+                       [&](auto& e) { return std::strcmp(e.extensionName, name) == 0; });
+  };
 
-DeviceInfo Describe(const PhysicalDevice& device) {
   VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   const auto ask_for = [&](auto& properties) { properties.pNext = std::exchange(all.pNext, &properties); };
   VkPhysicalDeviceMaintenance3Properties memory = {
@@ -28,11 +31,12 @@ DeviceInfo Describe(const PhysicalDevice& device) {
   VkPhysicalDeviceDriverProperties driver = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
   VkPhysicalDeviceShaderIntegerDotProductProperties dots = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES};
-  const bool has_dots = HasExtension(device, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+  const bool has_dots =
+      allowed.integer_dot_product && has_extension(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
   ask_for(memory);
   if (has_dots) ask_for(dots);
-  if (HasExtension(device, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) ask_for(floats);
-  if (HasExtension(device, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) ask_for(driver);
+  if (allowed.float_controls && has_extension(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME)) ask_for(floats);
+  if (has_extension(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) ask_for(driver);
   device.instance->GetPhysicalDeviceProperties2(device.handle, &all);
 
   const VkPhysicalDeviceProperties& core = all.properties;
@@ -40,10 +44,11 @@ DeviceInfo Describe(const PhysicalDevice& device) {
   const bool is_cpu = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   const Family family = is_cpu ? Family::kCpu : FamilyOfVendor(core.vendorID);
   const bool keeps_specials = floats.shaderSignedZeroInfNanPreserveFloat32;
-  const bool has_matrices = std::all_of(std::begin(kMatrixExtensions), std::end(kMatrixExtensions),
-                                        [&](const char* name) { return HasExtension(device, name); });
+  const bool has_matrices =
+      allowed.cooperative_matrices &&
+      std::all_of(std::begin(kMatrixExtensions), std::end(kMatrixExtensions), has_extension);
   const std::optional<MatrixShape> matrix = has_matrices ? FindMatrixShape(device) : std::nullopt;
-  return {
+  return DeviceInfo{
       .name = core.deviceName,
       .driver = absl::StrCat(driver.driverName, " ", driver.driverInfo, " (", absl::Hex(core.driverVersion),
                              "), Vulkan ", VK_API_VERSION_MAJOR(core.apiVersion), ".",
@@ -79,6 +84,11 @@ DeviceInfo Describe(const PhysicalDevice& device) {
       .max_groups = std::min<int64_t>(limits.maxComputeWorkGroupCount[0], 1 << 21)};
 }
 
+absl::StatusOr<std::unique_ptr<Device>> Open(const PhysicalDevice& physical, const DeviceInfo& info) {
+  RUNG_ASSIGN_OR_RETURN(std::shared_ptr<Context> context, Context::Create(physical, info.target));
+  return MakeDevice(std::move(context), info);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<AvailableDevice>> Discover() {
@@ -86,10 +96,26 @@ absl::StatusOr<std::vector<AvailableDevice>> Discover() {
   std::vector<AvailableDevice> found;
   found.reserve(devices.size());
   for (const PhysicalDevice& device : devices) {
-    found.push_back({Describe(device), [device](const DeviceInfo& info) { return Open(device, info); }});
+    RUNG_ASSIGN_OR_RETURN(const DeviceInfo offered, Describe(device, {true, true, true}));
+    found.push_back({offered, [device](const DeviceInfo& info) { return Open(device, info); }});
   }
   if (found.empty()) return absl::UnavailableError("no driver has a Vulkan 1.1 device with a compute queue");
   return found;
+}
+
+absl::StatusOr<std::unique_ptr<Runtime>> AdoptRuntime(const HostDevice& host, const RuntimeOptions& options) {
+  if (host.instance == VK_NULL_HANDLE || host.physical_device == VK_NULL_HANDLE ||
+      host.device == VK_NULL_HANDLE || host.queue == VK_NULL_HANDLE) {
+    return Invalid("the instance, the physical device, the device or the queue is null");
+  }
+  RUNG_ASSIGN_OR_RETURN(const Profile profile, ProfileFromEnvironment());
+  RUNG_ASSIGN_OR_RETURN(std::shared_ptr<Instance> instance,
+                        Instance::Adopt(host.instance, host.get_instance_proc_addr));
+  RUNG_ASSIGN_OR_RETURN(const PhysicalDevice physical,
+                        Examine(std::move(instance), host.physical_device, host.queue_family));
+  RUNG_ASSIGN_OR_RETURN(const DeviceInfo info, Describe(physical, host.enabled));
+  RUNG_ASSIGN_OR_RETURN(std::shared_ptr<Context> context, Context::Create(physical, host.device, host.queue));
+  return Runtime::Create(MakeDevice(std::move(context), Posing(info, profile)), options);
 }
 
 }  // namespace rung::vulkan

@@ -37,7 +37,7 @@ absl::Status VulkanProgram::CreateLayouts(const ProgramSource& source) {
   const VkDescriptorSetLayoutCreateInfo set = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                                .bindingCount = static_cast<uint32_t>(bindings.size()),
                                                .pBindings = bindings.data()};
-  RUNG_VK_CALL(vk, CreateDescriptorSetLayout, vk.device, &set, nullptr, &set_layout_);
+  RUNG_VK_CREATE(vk, DescriptorSetLayout, set, set_layout_);
   const VkPushConstantRange uniforms = {VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                         4 * static_cast<uint32_t>(source.uniforms)};
   const VkPipelineLayoutCreateInfo layout = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
@@ -45,7 +45,8 @@ absl::Status VulkanProgram::CreateLayouts(const ProgramSource& source) {
                                              .pSetLayouts = &set_layout_,
                                              .pushConstantRangeCount = 1,
                                              .pPushConstantRanges = &uniforms};
-  return Check(vk.CreatePipelineLayout(vk.device, &layout, nullptr, &layout_), "vkCreatePipelineLayout");
+  RUNG_VK_CREATE(vk, PipelineLayout, layout, layout_);
+  return absl::OkStatus();
 }
 
 absl::Status VulkanProgram::CreatePipeline(absl::string_view cache_data) {
@@ -53,12 +54,12 @@ absl::Status VulkanProgram::CreatePipeline(absl::string_view cache_data) {
   const VkPipelineCacheCreateInfo cache = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
                                            .initialDataSize = cache_data.size(),
                                            .pInitialData = cache_data.data()};
-  RUNG_VK_CALL(vk, CreatePipelineCache, vk.device, &cache, nullptr, &cache_);
+  RUNG_VK_CREATE(vk, PipelineCache, cache, cache_);
   const VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                          .codeSize = 4 * spirv_.size(),
                                          .pCode = spirv_.data()};
   VkShaderModule module = VK_NULL_HANDLE;
-  RUNG_VK_CALL(vk, CreateShaderModule, vk.device, &code, nullptr, &module);
+  RUNG_VK_CREATE(vk, ShaderModule, code, module);
   const VkPipelineShaderStageCreateFlags flags =
       UsesMatrices(spirv_) ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0;
   const VkComputePipelineCreateInfo pipeline = {

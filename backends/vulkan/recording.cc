@@ -1,6 +1,7 @@
 #include <rung/backends/vulkan/recording.h>
 
 #include <rung/backends/vulkan/buffer.h>
+#include <rung/backends/vulkan/embedding.h>
 #include <rung/backends/vulkan/program.h>
 
 namespace rung::vulkan {
@@ -16,6 +17,8 @@ class VulkanRecording final : public Recording {
       : context_(std::move(context)), vk_(*context_), dispatches_(std::move(dispatches)) {}
 
   ~VulkanRecording() override {
+    WaitForStarted().IgnoreError();
+    vk_.DestroyFence(vk_.device, done_, nullptr);
     for (const std::vector<VkCommandBuffer>* buffers : {&plain_, &timed_}) {
       for (VkCommandBuffer buffer : *buffers)
         vk_.FreeCommandBuffers(vk_.device, vk_.command_pool, 1, &buffer);
@@ -29,7 +32,26 @@ class VulkanRecording final : public Recording {
     return RecordSubmissions(plain_);
   }
 
-  absl::Status Run() override { return vk_.SubmitAndWait(plain_); }
+  absl::Status Run() override {
+    RUNG_RETURN_IF_ERROR(WaitForStarted());
+    return vk_.SubmitAndWait(plain_);
+  }
+
+  absl::StatusOr<VkFence> Start() {
+    RUNG_RETURN_IF_ERROR(WaitForStarted());
+    const VkFenceCreateInfo fence = {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    if (done_ == VK_NULL_HANDLE) RUNG_VK_CREATE(vk_, Fence, fence, done_);
+    RUNG_RETURN_IF_ERROR(vk_.Submit(plain_, done_));
+    is_started_ = true;
+    context_->is_settled = false;
+    return done_;
+  }
+
+  absl::Status AddTo(VkCommandBuffer buffer) const {
+    if (!vk_.physical.instance->is_hosts) return Invalid("the runtime has not adopted a host's device");
+    vk_.AddOrdered(buffer, host_may_read_, [&] { AddDispatches(buffer, 0, dispatches_.size()); });
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<double> RunTimed() override {
     if (vk_.physical.timestamp_bits == 0)
@@ -38,7 +60,7 @@ class VulkanRecording final : public Recording {
       const VkQueryPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                           .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                           .queryCount = 2};
-      RUNG_VK_CALL(vk_, CreateQueryPool, vk_.device, &pool, nullptr, &timestamps_);
+      RUNG_VK_CREATE(vk_, QueryPool, pool, timestamps_);
       timed_status_ = RecordSubmissions(timed_, timestamps_);
     }
     RUNG_RETURN_IF_ERROR(timed_status_);
@@ -51,6 +73,11 @@ class VulkanRecording final : public Recording {
   }
 
  private:
+  // A command buffer cannot be submitted again, or freed, while it runs.
+  absl::Status WaitForStarted() {
+    return std::exchange(is_started_, false) ? vk_.Wait(done_) : absl::OkStatus();
+  }
+
   absl::Status CreateDescriptorSets() {
     // One spare of each, as a pool cannot be empty.
     VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1};
@@ -59,7 +86,7 @@ class VulkanRecording final : public Recording {
                                              .maxSets = static_cast<uint32_t>(dispatches_.size() + 1),
                                              .poolSizeCount = 1,
                                              .pPoolSizes = &size};
-    RUNG_VK_CALL(vk_, CreateDescriptorPool, vk_.device, &pool, nullptr, &descriptor_pool_);
+    RUNG_VK_CREATE(vk_, DescriptorPool, pool, descriptor_pool_);
     for (const Dispatch& dispatch : dispatches_) {
       const VkDescriptorSetAllocateInfo allocation = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr,
                                                       descriptor_pool_, 1, &ProgramOf(dispatch).set_layout()};
@@ -67,7 +94,7 @@ class VulkanRecording final : public Recording {
       for (uint32_t binding = 0; binding < dispatch.bindings.size(); ++binding) {
         const BufferView& view = dispatch.bindings[binding];
         const auto& buffer = static_cast<const VulkanBuffer&>(*view.buffer);
-        host_may_read_ = host_may_read_ || buffer.mapped() != nullptr;
+        host_may_read_ = host_may_read_ || buffer.is_hosts || buffer.mapped() != nullptr;
         const VkDescriptorBufferInfo range = {buffer.handle(), static_cast<VkDeviceSize>(view.offset),
                                               static_cast<VkDeviceSize>(view.bytes)};
         const VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
@@ -108,7 +135,7 @@ class VulkanRecording final : public Recording {
     for (size_t i = begin; i < end; ++i) {
       const Dispatch& dispatch = dispatches_[i];
       const VulkanProgram& program = ProgramOf(dispatch);
-      if (i > begin && dispatch.waits) vk_.Barrier(buffer);
+      if (i > begin && (dispatch.waits || dispatch.starts_submission)) vk_.Barrier(buffer);
       vk_.CmdBindPipeline(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program.pipeline());
       vk_.CmdBindDescriptorSets(buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program.layout(), 0, 1, &sets_[i], 0,
                                 nullptr);
@@ -126,6 +153,8 @@ class VulkanRecording final : public Recording {
   bool host_may_read_ = false;
   VkQueryPool timestamps_ = VK_NULL_HANDLE;
   std::vector<VkCommandBuffer> plain_;
+  VkFence done_ = VK_NULL_HANDLE;
+  bool is_started_ = false;
   // Recorded when first needed.
   std::vector<VkCommandBuffer> timed_;
   absl::Status timed_status_;
@@ -138,6 +167,19 @@ absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::shared_ptr<Cont
   auto recording = std::make_unique<VulkanRecording>(std::move(context), std::move(dispatches));
   RUNG_RETURN_IF_ERROR(recording->Build());
   return recording;
+}
+
+absl::StatusOr<VkFence> Submit(Recording& recording) {
+  auto* own = dynamic_cast<VulkanRecording*>(&recording);
+  if (own == nullptr) return Invalid("the recording is not a Vulkan one");
+  return own->Start();
+}
+
+absl::Status RecordInto(const Recording& recording, VkCommandBuffer commands) {
+  const auto* own = dynamic_cast<const VulkanRecording*>(&recording);
+  if (own == nullptr) return Invalid("the recording is not a Vulkan one");
+  if (commands == VK_NULL_HANDLE) return Invalid("the command buffer is null");
+  return own->AddTo(commands);
 }
 
 }  // namespace rung::vulkan
