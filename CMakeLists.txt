@@ -38,6 +38,7 @@ endif()
 
 if(RUNG_BUILD_TESTS)
   enable_testing()
+  include(cmake/Hosts.cmake)
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
   add_subdirectory(examples)

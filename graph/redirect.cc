@@ -3,7 +3,7 @@
 #include <rung/gpu/copy.h>
 
 #include <map>
-#include <set>
+#include <numeric>
 
 namespace rung {
 namespace {
@@ -37,6 +37,36 @@ absl::Status CheckOverlaps(const Runtime::Tensors& placed, const Runtime::Tensor
   return absl::OkStatus();
 }
 
+// The tensor that takes the place of each placed buffer.
+using Heirs = std::map<const Buffer*, const DeviceTensor*>;
+
+// A placed tensor starts a buffer, but may share it with others or be only its beginning.
+Heirs ChooseHeirs(const std::vector<Dispatch>& dispatches, const Runtime::Tensors& placed,
+                  const Runtime::Tensors& given) {
+  Heirs heirs;
+  for (size_t i = 0; i < given.inputs.size(); ++i)
+    heirs.emplace(placed.inputs[i].memory().buffer.get(), &given.inputs[i]);
+  std::map<const Buffer*, int64_t> written_bytes;
+  for (const Dispatch& dispatch : dispatches) {
+    for (size_t i = 0; i < dispatch.bindings.size(); ++i) {
+      const BufferView& view = dispatch.bindings[i];
+      int64_t& bytes = written_bytes[view.buffer.get()];
+      if (dispatch.is_written[i]) bytes = std::max(bytes, view.offset + view.bytes);
+    }
+  }
+  std::vector<size_t> largest_first(placed.outputs.size());
+  std::iota(largest_first.begin(), largest_first.end(), 0);
+  std::stable_sort(largest_first.begin(), largest_first.end(), [&](size_t a, size_t b) {
+    return placed.outputs[a].memory().bytes > placed.outputs[b].memory().bytes;
+  });
+  for (const size_t i : largest_first) {
+    const BufferView& place = placed.outputs[i].memory();
+    const bool is_written_as_is = written_bytes[place.buffer.get()] == place.bytes;
+    heirs.emplace(place.buffer.get(), is_written_as_is ? &given.outputs[i] : &placed.outputs[i]);
+  }
+  return heirs;
+}
+
 // A tensor need not be whole vectors.
 GPUOperation CopyByWords(const TensorDef& def) {
   return {.name = "copy_by_words",
@@ -64,20 +94,7 @@ absl::StatusOr<std::vector<Dispatch>> Redirect(Runtime& runtime, std::vector<Dis
   RUNG_RETURN_IF_ERROR(CheckList(runtime, "output", placed.outputs, given.outputs));
   RUNG_RETURN_IF_ERROR(CheckOverlaps(placed, given));
 
-  std::set<const Buffer*> written;
-  for (const Dispatch& dispatch : dispatches) {
-    for (size_t i = 0; i < dispatch.bindings.size(); ++i) {
-      if (dispatch.is_written[i]) written.insert(dispatch.bindings[i].buffer.get());
-    }
-  }
-  // Each placed tensor is the whole of a buffer. The first that is given for it takes its place.
-  std::map<const Buffer*, const DeviceTensor*> heirs;
-  for (size_t i = 0; i < given.inputs.size(); ++i)
-    heirs.emplace(placed.inputs[i].memory().buffer.get(), &given.inputs[i]);
-  for (size_t i = 0; i < given.outputs.size(); ++i) {
-    const Buffer* buffer = placed.outputs[i].memory().buffer.get();
-    heirs.emplace(buffer, written.contains(buffer) ? &given.outputs[i] : &placed.outputs[i]);
-  }
+  const Heirs heirs = ChooseHeirs(dispatches, placed, given);
   for (Dispatch& dispatch : dispatches) {
     for (BufferView& view : dispatch.bindings) {
       const auto heir = heirs.find(view.buffer.get());
@@ -90,7 +107,7 @@ absl::StatusOr<std::vector<Dispatch>> Redirect(Runtime& runtime, std::vector<Dis
   for (size_t i = 0; i < given.outputs.size(); ++i) {
     const DeviceTensor& output = given.outputs[i];
     RUNG_ASSIGN_OR_RETURN(const DeviceTensor source,
-                          heirs[placed.outputs[i].memory().buffer.get()]->View(output.def(), 0));
+                          heirs.at(placed.outputs[i].memory().buffer.get())->View(output.def(), 0));
     if (IsSame(source, output)) continue;
     const GPUOperation copy = CopyByWords(output.def());
     RUNG_ASSIGN_OR_RETURN(const Runtime::Sequence sequence, runtime.Bind({{&copy, {source}, {output}}}));

@@ -1,6 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
+add_subdirectory(embedding)
 add_subdirectory(quant)
 
 rung_program(rung_test

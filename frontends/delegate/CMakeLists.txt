@@ -1,5 +1,5 @@
 rung_layer(delegate
-  SOURCES describe.cc dynamic_shapes.cc node_options.cc partition.cc selection.cc settings.cc
+  SOURCES bound_buffers.cc describe.cc host.cc dynamic_shapes.cc node_options.cc partition.cc selection.cc settings.cc
   DEPENDS rung::backends rung::litert)
 
 add_library(rung_delegate_plugin SHARED delegate.cc)

@@ -37,6 +37,8 @@ Partition::Partition(Runtime& runtime, const BuildOptions& options, const litert
 absl::Status Partition::Compile() {
   RUNG_ASSIGN_OR_RETURN(session_,
                         litert::Session::Create(runtime_, graph_, options_.lowering, options_.compile));
+  own_ = {session_->executable().inputs(), session_->executable().outputs()};
+  bound_version_ = 0;
   is_ready_ = true;
   return absl::OkStatus();
 }
@@ -49,6 +51,7 @@ absl::Status Partition::Resize(const abi::Context& context) {
   if (is_ready_) return absl::OkStatus();
 
   session_.reset();
+  own_ = {};
   reference_.reset();
   const auto has_elements = [&](int tensor) { return graph_.tensors[tensor].shape.elements() > 0; };
   if (std::ranges::any_of(graph_.outputs, has_elements)) {
@@ -62,10 +65,44 @@ absl::Status Partition::Resize(const abi::Context& context) {
   return absl::OkStatus();
 }
 
-absl::Status Partition::Run(const abi::Context& context) {
+std::vector<int> Partition::Border() const {
+  std::vector<int> border;
+  for (const std::vector<int>* side : {&graph_.inputs, &graph_.outputs}) {
+    for (const int own_index : *side) border.push_back(tensors_[own_index]);
+  }
+  return border;
+}
+
+absl::Status Partition::Bind(const BoundBuffers& buffers) {
+  const auto replace = [&](const std::vector<int>& border, std::vector<DeviceTensor>& tensors) {
+    for (size_t i = 0; i < border.size(); ++i) {
+      const DeviceTensor* buffer = buffers.Find(tensors_[border[i]]);
+      if (buffer == nullptr || tensors[i].def().bytes() == 0) continue;
+      const absl::StatusOr<DeviceTensor> view = buffer->View(tensors[i].def(), 0);
+      RUNG_RETURN_IF_ERROR(
+          WithContext(absl::StrCat("the buffer of tensor ", tensors_[border[i]]), view.status()));
+      tensors[i] = *view;
+    }
+    return absl::OkStatus();
+  };
+  Runtime::Tensors tensors = own_;
+  RUNG_RETURN_IF_ERROR(replace(graph_.inputs, tensors.inputs));
+  RUNG_RETURN_IF_ERROR(replace(graph_.outputs, tensors.outputs));
+  RUNG_RETURN_IF_ERROR(session_->executable().Bind(tensors.inputs, tensors.outputs));
+  bound_version_ = buffers.version();
+  return absl::OkStatus();
+}
+
+absl::Status Partition::Run(const abi::Context& context, const BoundBuffers& buffers) {
   if (!is_ready_) return absl::FailedPreconditionError("the last resize failed");
+  if (session_ && bound_version_ != buffers.version()) RUNG_RETURN_IF_ERROR(Bind(buffers));
+  const auto is_bound = [&](int tensor) { return buffers.Find(tensor) != nullptr; };
+  if (reference_ && std::ranges::any_of(tensors_, is_bound))
+    return absl::FailedPreconditionError(
+        "at this size the nodes are off the device, so they cannot use bound buffers");
   // The interpreter moves its tensors without notice.
   const auto bytes_of = [&](int own_index) {
+    if (is_bound(tensors_[own_index])) return std::span<std::byte>();
     const abi::Tensor& tensor = context.tensors[tensors_[own_index]];
     return std::span(tensor.data, tensor.data == nullptr ? 0 : tensor.bytes);
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rung/delegate/abi.h>
+#include <rung/delegate/bound_buffers.h>
 #include <rung/litert/session.h>
 
 #include <optional>
@@ -29,9 +30,14 @@ class Partition {
   // the device is left to the scalar reference.
   absl::Status Resize(const abi::Context& context);
 
-  absl::Status Run(const abi::Context& context);
+  // The interpreter's tensors that it reads or writes at run time.
+  std::vector<int> Border() const;
+
+  // `buffers` are those that the host has bound to the interpreter's tensors.
+  absl::Status Run(const abi::Context& context, const BoundBuffers& buffers);
 
  private:
+  absl::Status Bind(const BoundBuffers& buffers);
   absl::Status RunReference();
 
   Runtime& runtime_;
@@ -44,6 +50,10 @@ class Partition {
   // When it is ready, it has one of these, or neither if the outputs have no elements.
   std::optional<litert::Session> session_;
   std::optional<litert::LoweredModel> reference_;
+
+  // The session's own tensors, and the version of the host's buffers that it was last bound to.
+  Runtime::Tensors own_;
+  int64_t bound_version_ = 0;
 
   // Kept between runs, so that a run allocates nothing.
   std::vector<std::span<const std::byte>> inputs_;

@@ -27,12 +27,14 @@ absl::Status Set(absl::string_view key, absl::string_view value, Settings& setti
   if (key == "min_nodes") return Parse(value, settings.min_nodes);
   if (key == "verbose") return Parse(value, settings.verbose);
   if (key == "allow_inexact") return Parse(value, settings.allow_inexact.emplace());
+  if (key == "cache_read_only") return Parse(value, settings.runtime.cache_is_read_only);
   if (key == "cache_dir") {
     settings.runtime.cache_folder = std::string(value);
     return absl::OkStatus();
   }
   return Invalid(
-      "unknown; the options are backend, device, cache_dir, tune, max_partitions, min_nodes, verbose and "
+      "unknown; the options are backend, device, cache_dir, cache_read_only, tune, max_partitions, "
+      "min_nodes, verbose and "
       "allow_inexact");
 }
 
