@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The checks that are too slow for every change. Name the ones to run, or none for all:
 #   sanitizers  the tests under ASan and UBSan
+#   threads     the rules for threads under ThreadSanitizer
 #   fuzzers     ten minutes of each fuzzer
 #   exhaustive  all 2^32 floats, on both back ends in both profiles
 #   delegate    50 more models of each LiteRT operator and type, 100 reloads and 10,000 runs
@@ -20,6 +21,13 @@ sanitizers() {
   echo leak:argz_add_sep >build/sanitize/known-leaks
   LSAN_OPTIONS=suppressions=$root/build/sanitize/known-leaks ctest --test-dir build/sanitize --output-on-failure -R 'host|quant'
   ASAN_OPTIONS=detect_leaks=0 ctest --test-dir build/sanitize --output-on-failure --parallel "$(nproc)" -R '^(opencl|vulkan)'
+}
+
+threads() {
+  cmake --preset release -B build/threads -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1 -fsanitize=thread"
+  cmake --build build/threads --parallel "$(nproc)" --target rung_threads_test
+  # The sanitizer cannot see how the drivers, which are built without it, order their own threads.
+  TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" build/threads/rung_threads_test --gtest_brief=1
 }
 
 fuzzers() {
@@ -76,10 +84,10 @@ backends() {
   done
 }
 
-(($#)) || set -- sanitizers fuzzers exhaustive delegate drivers backends
+(($#)) || set -- sanitizers threads fuzzers exhaustive delegate drivers backends
 for check in "$@"; do
   case $check in
-    sanitizers | fuzzers | exhaustive | delegate | drivers | backends) $check ;;
+    sanitizers | threads | fuzzers | exhaustive | delegate | drivers | backends) $check ;;
     *) echo "There is no check '$check'." >&2 && exit 2 ;;
   esac
 done

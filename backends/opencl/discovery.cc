@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
+#include <mutex>
 
 namespace rung::opencl {
 namespace {
@@ -135,6 +136,9 @@ absl::StatusOr<std::vector<cl_device_id>> DevicesOf(const Api& api, cl_platform_
 }  // namespace
 
 absl::StatusOr<std::vector<AvailableDevice>> Discover() {
+  // While PoCL 3.1 starts on one thread, it hands another its devices unfinished.
+  static std::mutex starting;
+  const std::lock_guard lock(starting);
   RUNG_ASSIGN_OR_RETURN(const Api api, Api::Load());
   cl_uint count = 0;
   RUNG_RETURN_IF_ERROR(Check(api.GetPlatformIDs(0, nullptr, &count), "clGetPlatformIDs"));

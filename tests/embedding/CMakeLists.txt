@@ -27,7 +27,7 @@ target_compile_definitions(rung_mock_driver PRIVATE OPENCL_LOADER="${RUNG_opencl
                            VULKAN_LOADER="${RUNG_vulkan_LOADER}")
 set(mocks ${CMAKE_CURRENT_BINARY_DIR}/mocks)
 file(MAKE_DIRECTORY ${mocks})
-foreach(name libOpenCL.so.1 libvulkan.so.1)
+foreach(name libOpenCL.so.1 libOpenCL.so libvulkan.so.1)
   file(CREATE_LINK ../librung_mock_driver.so ${mocks}/${name} SYMBOLIC)
 endforeach()
 

@@ -126,6 +126,7 @@ TEST_P(Faults, EachCallOfAnAsynchronousRunFails) {
       status = done.status();
     }
     status.Update(model_.Run(executable));
+    status.Update(recording->Run());
     return status;
   };
   for (const Fault fault : {Fault::kFailure, Fault::kLostDevice})

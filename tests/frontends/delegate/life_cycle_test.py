@@ -93,7 +93,9 @@ class LifeCycle(DelegateTest):
 
     def test_only_the_entry_points_are_exported(self):
         symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", DELEGATE], text=True).split()
-        embedding = [f"rung_delegate_{name}" for name in ("bind_buffer", "create_opencl", "create_vulkan", "destroy")]
+        embedding = [
+            f"rung_delegate_{name}" for name in ("bind_buffer", "create_opencl", "create_vulkan", "destroy")
+        ]
         self.assertEqual(
             symbols, [*embedding, "tflite_plugin_create_delegate", "tflite_plugin_destroy_delegate"]
         )
