@@ -11,11 +11,12 @@
 #include <string>
 #include <vector>
 
-// Stands for an application's own Vulkan code, on a device with nothing optional enabled. Of rung it borrows
+// Stands for an application's own Vulkan code. Of rung it borrows
 // only the GLSL compiler.
 class VulkanHost {
  public:
-  VulkanHost() {
+  // `features` is a chain of those to enable.
+  explicit VulkanHost(const std::vector<const char*>& extensions = {}, const void* features = nullptr) {
     const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                            .apiVersion = VK_API_VERSION_1_1};
     const VkInstanceCreateInfo instance_info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
@@ -29,8 +30,11 @@ class VulkanHost {
                                                 .queueCount = 1,
                                                 .pQueuePriorities = &priority};
     const VkDeviceCreateInfo device_info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                            .pNext = features,
                                             .queueCreateInfoCount = 1,
-                                            .pQueueCreateInfos = &queue_info};
+                                            .pQueueCreateInfos = &queue_info,
+                                            .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                            .ppEnabledExtensionNames = extensions.data()};
     Check(vkCreateDevice(physical_device, &device_info, nullptr, &device));
     vkGetDeviceQueue(device, kQueueFamily, 0, &queue);
     command_pool_ =

@@ -92,8 +92,9 @@ class ClProgram final : public Program {
     const Api& api = context_->api;
     // A host's context may have other devices, and the answers have a place for each.
     const size_t count = Query<cl_uint>(api.GetProgramInfo, program_.get(), CL_PROGRAM_NUM_DEVICES);
-    const auto list = [&]<typename T>(cl_program_info what, std::vector<T>& places) {
-      return Check(api.GetProgramInfo(program_.get(), what, count * sizeof(T), places.data(), nullptr),
+    const auto list = [&](cl_program_info what, auto& places) {
+      const size_t bytes = std::span(places).size_bytes();
+      return Check(api.GetProgramInfo(program_.get(), what, bytes, places.data(), nullptr),
                    "clGetProgramInfo");
     };
     std::vector<cl_device_id> devices(count);

@@ -249,5 +249,23 @@ TEST(VulkanEmbedding, UsesOnlyWhatTheHostEnabled) {
   EXPECT_TRUE(FailsWith(vulkan::AdoptRuntime({}), "null"));
 }
 
+TEST(VulkanEmbedding, UsesWhatTheHostEnabled) {
+  const Target offered = Must(OpenRuntime({.backend = Backend::kVulkan}))->info().target;
+  const vulkan::EnabledFeatures enabled = {offered.declares_rounding || offered.declares_specials,
+                                           offered.features.dot_khr};
+  std::vector<const char*> extensions;
+  if (enabled.float_controls) extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
+  if (enabled.integer_dot_product) extensions.push_back(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME);
+  const VkPhysicalDeviceShaderIntegerDotProductFeatures dots = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES, nullptr, VK_TRUE};
+  const VulkanHost host(extensions, enabled.integer_dot_product ? &dots : nullptr);
+  const auto runtime =
+      Must(vulkan::AdoptRuntime({host.instance, host.physical_device, host.device, VulkanHost::kQueueFamily,
+                                 host.queue, enabled, vkGetInstanceProcAddr}));
+  EXPECT_EQ(runtime->info().target.features.dot_khr, offered.features.dot_khr);
+  EXPECT_EQ(runtime->info().target.declares_specials, offered.declares_specials);
+  Must(SmallModel().CompileAndRun(*runtime));
+}
+
 }  // namespace
 }  // namespace rung::test
