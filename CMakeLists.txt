@@ -6,6 +6,7 @@ option(RUNG_VULKAN "Build the Vulkan back end" ON)
 option(RUNG_BUILD_CLI "Build the rung program" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_DELEGATE "Build the LiteRT delegate" ${PROJECT_IS_TOP_LEVEL})
 option(RUNG_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
+option(RUNG_SMALL "Optimize the code that runs once, as a model is compiled, for size" ON)
 option(RUNG_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

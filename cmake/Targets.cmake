@@ -6,6 +6,21 @@ function(rung_configure target)
                          -Wno-missing-field-initializers $<$<BOOL:${RUNG_WERROR}>:-Werror>)
 endfunction()
 
+# Lets the linker drop what is not called. Nearly all of rung's host code builds kernels, once, so it is compiled
+# for size; a source file that loops over tensors asks for speed with rung_optimize_for_speed.
+function(rung_make_small target)
+  if(RUNG_SMALL)
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections $<$<NOT:$<CONFIG:Debug>>:-Os>)
+  endif()
+endfunction()
+
+function(rung_optimize_for_speed)
+  if(RUNG_SMALL)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+  endif()
+endfunction()
+
 # rung_layer(NAME SOURCES ... DEPENDS ...) makes the library rung::NAME of the current folder.
 # Each layer gets an include root that holds only itself, so including a layer that is not among
 # DEPENDS fails to compile.
@@ -19,6 +34,7 @@ function(rung_layer name)
   target_include_directories(rung_${name} PUBLIC $<BUILD_INTERFACE:${root}>)
   target_link_libraries(rung_${name} PUBLIC ${arg_DEPENDS})
   rung_configure(rung_${name})
+  rung_make_small(rung_${name})
 endfunction()
 
 # rung_program(NAME SOURCES ... DEPENDS ...) makes an executable.

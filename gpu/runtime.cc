@@ -4,6 +4,14 @@
 #include <rung/gpu/program_cache.h>
 
 namespace rung {
+namespace {
+
+absl::Status CheckSize(const TensorDef& def, size_t bytes) {
+  if (std::cmp_equal(bytes, def.bytes())) return absl::OkStatus();
+  return Invalid(def.ToString(), " has ", def.bytes(), " bytes, not ", bytes);
+}
+
+}  // namespace
 
 absl::StatusOr<DeviceTensor> DeviceTensor::View(const TensorDef& def, int64_t offset) const {
   const int64_t alignment = device_->info().binding_alignment;
@@ -74,8 +82,13 @@ absl::StatusOr<DeviceTensor> Runtime::Upload(const HostTensor& tensor) {
 
 absl::Status Runtime::Upload(const HostTensor& from, const DeviceTensor& to) {
   RUNG_RETURN_IF_ERROR(CheckTensor(to, from.def()));
-  return from.size() == 0 ? absl::OkStatus()
-                          : device_->Write(*to.view_.buffer, to.view_.offset, from.bytes());
+  return Upload(from.bytes(), to);
+}
+
+absl::Status Runtime::Upload(std::span<const std::byte> from, const DeviceTensor& to) {
+  RUNG_RETURN_IF_ERROR(CheckTensor(to, to.def_));
+  RUNG_RETURN_IF_ERROR(CheckSize(to.def_, from.size()));
+  return from.empty() ? absl::OkStatus() : device_->Write(*to.view_.buffer, to.view_.offset, from);
 }
 
 absl::StatusOr<HostTensor> Runtime::Download(const DeviceTensor& tensor) {
@@ -86,7 +99,13 @@ absl::StatusOr<HostTensor> Runtime::Download(const DeviceTensor& tensor) {
 
 absl::Status Runtime::Download(const DeviceTensor& from, HostTensor& to) {
   RUNG_RETURN_IF_ERROR(CheckTensor(from, to.def()));
-  return to.size() == 0 ? absl::OkStatus() : device_->Read(*from.view_.buffer, from.view_.offset, to.bytes());
+  return Download(from, to.bytes());
+}
+
+absl::Status Runtime::Download(const DeviceTensor& from, std::span<std::byte> to) {
+  RUNG_RETURN_IF_ERROR(CheckTensor(from, from.def_));
+  RUNG_RETURN_IF_ERROR(CheckSize(from.def_, to.size()));
+  return to.empty() ? absl::OkStatus() : device_->Read(*from.view_.buffer, from.view_.offset, to);
 }
 
 absl::Status Runtime::CheckTensor(const DeviceTensor& tensor, const TensorDef& expected) const {

@@ -76,6 +76,9 @@ class Runtime {
   absl::Status Upload(const HostTensor& from, const DeviceTensor& to);
   absl::StatusOr<HostTensor> Download(const DeviceTensor& tensor);
   absl::Status Download(const DeviceTensor& from, HostTensor& to);
+  // From and to a dense array of the caller's, of the tensor's size.
+  absl::Status Upload(std::span<const std::byte> from, const DeviceTensor& to);
+  absl::Status Download(const DeviceTensor& from, std::span<std::byte> to);
 
   struct Tensors {
     std::vector<DeviceTensor> inputs;

@@ -4,8 +4,7 @@
 #include <rung/litert/layers.h>
 #include <rung/quant/ranges.h>
 #include <rung/tasks/float_functions.h>
-
-#include <absl/strings/str_format.h>
+#include <rung/tasks/quantize_and_dequantize.h>
 
 #include <cmath>
 
@@ -105,10 +104,13 @@ absl::Status LowerFakeQuant(const Node& node) {
     return Invalid("num_bits is ", options.num_bits, ", not from 2 to 16");
   if (!(options.min < options.max)) return Invalid("the range is from ", options.min, " to ", options.max);
   const NudgedRange range = NudgeRange(options.min, options.max, FakeQuantLevels(options.num_bits, false));
-  const auto text = [](float value) { return absl::StrFormat("%.9g", value); };
-  return node.SetResult(node.builder().Operation(
-      "QuantizeAndDequantize", {node.Read(0)},
-      {{"min", text(range.min)}, {"max", text(range.max)}, {"scale", text(range.scale)}}));
+  const QuantizeAndDequantizeAttributes attr = {range.min, range.max, range.scale};
+  // Naming the operation instead would link the whole operation table into the delegate.
+  const BoundOperation operation = {
+      [attr](const Shapes& shapes) { return QuantizeAndDequantizeShape(shapes, attr); },
+      [attr](const OperationDef& definition) { return CreateQuantizeAndDequantize(definition, attr); },
+      [attr](const std::vector<HostTensor>& inputs) { return QuantizeAndDequantizeReference(inputs, attr); }};
+  return node.SetResult(node.builder().Apply("FakeQuant", operation, {node.Read(0)}));
 }
 
 absl::Status LowerCast(const Node& node) {

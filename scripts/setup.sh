@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12. `setup.sh build` is enough to build rung and run it on the CPU
-# drivers; `setup.sh test` adds the checkers, and Python tools in build/venv.
+# drivers; `setup.sh test` adds the checkers, and Python tools in build/venv; `setup.sh arm` adds
+# cross compilers and qemu-user.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,6 +14,9 @@ packages=(
 )
 if [[ ${1:-} == test ]]; then
   packages+=(vulkan-validationlayers oclgrind locales git clang clang-format clang-tidy libclang-rt-14-dev python3-venv)
+  packages+=(python3-dev pkgconf)
+elif [[ ${1:-} == arm ]]; then
+  packages+=(g++-aarch64-linux-gnu g++-arm-linux-gnueabihf qemu-user)
 fi
 
 missing=()
