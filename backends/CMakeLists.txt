@@ -23,4 +23,8 @@ if(RUNG_VULKAN)
     PUBLIC Vulkan::Headers
     PRIVATE glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits)
   target_compile_definitions(rung_backends PUBLIC RUNG_VULKAN)
+
+  add_library(rung_without_spirv_tools OBJECT vulkan/without_spirv_tools.cc)
+  rung_configure(rung_without_spirv_tools)
+  set_target_properties(rung_without_spirv_tools PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endif()

@@ -16,4 +16,8 @@ rung_program(rung_transpose_benchmark
   SOURCES tasks/transpose_benchmark.cc
   DEPENDS rung::backends rung::tasks benchmark::benchmark)
 
+rung_program(rung_call_benchmark
+  SOURCES frontends/call_benchmark.cc
+  DEPENDS rung::rung benchmark::benchmark)
+
 add_subdirectory(quant)

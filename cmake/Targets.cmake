@@ -1,6 +1,6 @@
 # The compiler settings of every rung target.
 function(rung_configure target)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PRIVATE cxx_std_20)
   # Host arithmetic is the reference, so a multiply and an add must round twice on every processor.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wshadow
                          -Wno-missing-field-initializers $<$<BOOL:${RUNG_WERROR}>:-Werror>)
@@ -21,18 +21,28 @@ function(rung_optimize_for_speed)
   endif()
 endfunction()
 
+# Makes a folder in which the current one is <rung/NAME/...>, and nothing else is.
+function(rung_include_root result name)
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root}/rung)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/rung/${name} SYMBOLIC)
+  set(${result} ${root} PARENT_SCOPE)
+endfunction()
+
 # rung_layer(NAME SOURCES ... DEPENDS ...) makes the library rung::NAME of the current folder.
 # Each layer gets an include root that holds only itself, so including a layer that is not among
 # DEPENDS fails to compile.
 function(rung_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPENDS")
-  set(root ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${root}/rung)
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/rung/${name} SYMBOLIC)
+  rung_include_root(root ${name})
   add_library(rung_${name} STATIC ${arg_SOURCES})
   add_library(rung::${name} ALIAS rung_${name})
   target_include_directories(rung_${name} PUBLIC $<BUILD_INTERFACE:${root}>)
   target_link_libraries(rung_${name} PUBLIC ${arg_DEPENDS})
+  target_compile_features(rung_${name} PUBLIC cxx_std_20)
+  # Users compile the headers' inline functions.
+  target_compile_options(rung_${name} INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+  set_target_properties(rung_${name} PROPERTIES EXPORT_NAME ${name})
   rung_configure(rung_${name})
   rung_make_small(rung_${name})
 endfunction()
@@ -43,4 +53,28 @@ function(rung_program name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_DEPENDS})
   rung_configure(${name})
+endfunction()
+
+# For a program or shared object: leaves out what is not called, and suits Android's 16 KB pages.
+function(rung_link_whole target)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,max-page-size=16384)
+  if(RUNG_VULKAN)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:rung_without_spirv_tools>)
+  endif()
+endfunction()
+
+# rung_shared_object(NAME OUTPUT_NAME SOURCES ... DEPENDS ...) makes a shared object that exports only what the
+# folder's exports.map lists, so that another Abseil or glslang in the process meets nothing of rung's.
+function(rung_shared_object name output_name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;DEPENDS")
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  add_library(${name} SHARED ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_DEPENDS})
+  rung_configure(${name})
+  rung_link_whole(${name})
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME ${output_name}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    LINK_DEPENDS ${exports})
 endfunction()

@@ -3,6 +3,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 add_subdirectory(embedding)
 add_subdirectory(quant)
+add_subdirectory(frontends/c)
 
 rung_program(rung_test
   SOURCES support/device_test.cc

@@ -10,3 +10,4 @@ target_link_libraries(rung_cli PRIVATE absl::str_format nlohmann_json::nlohmann_
 
 rung_program(rung SOURCES main.cc DEPENDS rung::cli CLI11::CLI11)
 target_compile_definitions(rung PRIVATE RUNG_VERSION="${PROJECT_VERSION}")
+rung_link_whole(rung)

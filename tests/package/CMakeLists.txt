@@ -1,0 +1,23 @@
+# A user's project, in the language LANGUAGE. It takes rung from the folder RUNG_SOURCE, or else as installed.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES ${LANGUAGE})
+
+if(RUNG_SOURCE)
+  include(FetchContent)
+  FetchContent_Declare(rung SOURCE_DIR ${RUNG_SOURCE})
+  FetchContent_MakeAvailable(rung)
+  foreach(unasked rung rung_test rung_delegate_plugin)
+    if(TARGET ${unasked})
+      message(FATAL_ERROR "rung brought ${unasked} unasked")
+    endif()
+  endforeach()
+else()
+  find_package(rung 0.1 CONFIG REQUIRED)
+endif()
+
+if(LANGUAGE STREQUAL C)
+  add_executable(consumer ../../examples/fake_quant.c)
+else()
+  add_executable(consumer ../../examples/fake_quant.cc)
+endif()
+target_link_libraries(consumer PRIVATE rung::rung)
