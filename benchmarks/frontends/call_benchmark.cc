@@ -39,7 +39,7 @@ absl::Status Compare(benchmark::State& state, Backend backend, Runtime& runtime,
   };
 
   rung_error error;
-  const auto checked = [&](rung_status status) {
+  const auto checked = [&](rung_code status) {
     return status == RUNG_OK ? absl::OkStatus() : absl::UnknownError(error.message);
   };
   const rung_device_options options = {.backend = NameOf(backend)};
@@ -47,7 +47,7 @@ absl::Status Compare(benchmark::State& state, Backend backend, Runtime& runtime,
   rung_device* device = nullptr;
   rung_executable* executable = nullptr;
   RUNG_RETURN_IF_ERROR(checked(rung_device_open(&options, &device, &error)));
-  const rung_status compiled =
+  const rung_code compiled =
       rung_compile_operation(device, "FakeQuantWithMinMaxArgs", &operand, 1, nullptr, 0, &executable, &error);
   rung_device_free(device);
   RUNG_RETURN_IF_ERROR(checked(compiled));

@@ -13,7 +13,7 @@ static_assert(Agree(RUNG_FLOAT32, DataType::kFloat32) && Agree(RUNG_FLOAT16, Dat
               Agree(RUNG_INT4, DataType::kInt4));
 static_assert(RUNG_MAX_RANK == Shape::kMaxRank && RUNG_UNKNOWN == PartialShape::kUnknown);
 
-rung_status StatusOf(absl::StatusCode code) {
+rung_code StatusOf(absl::StatusCode code) {
   switch (code) {
     case absl::StatusCode::kInvalidArgument:
     case absl::StatusCode::kFailedPrecondition:
@@ -30,8 +30,8 @@ rung_status StatusOf(absl::StatusCode code) {
 
 }  // namespace
 
-rung_status Guard(rung_error* error, absl::FunctionRef<absl::Status()> body) noexcept {
-  const auto fail = [error](rung_status status, absl::string_view message) {
+rung_code Guard(rung_error* error, absl::FunctionRef<absl::Status()> body) noexcept {
+  const auto fail = [error](rung_code status, absl::string_view message) {
     if (error != nullptr) CopyText(message, error->message);
     return status;
   };

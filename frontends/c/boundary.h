@@ -18,11 +18,11 @@
 namespace rung::c {
 
 // Runs the body of a C function, and reports its status or its exception.
-rung_status Guard(rung_error* error, absl::FunctionRef<absl::Status()> body) noexcept;
+rung_code Guard(rung_error* error, absl::FunctionRef<absl::Status()> body) noexcept;
 
 // The same for a function that makes a handle. `body` returns a StatusOr of a unique_ptr.
 template <typename Handle, typename Body>
-rung_status Make(Handle** result, rung_error* error, const Body& body) noexcept {
+rung_code Make(Handle** result, rung_error* error, const Body& body) noexcept {
   return Guard(error, [&]() -> absl::Status {
     if (result == nullptr) return Invalid("the place for the new handle is NULL");
     *result = nullptr;

@@ -27,8 +27,8 @@ rung_device_info Describe(const DeviceInfo& info) {
 
 }  // namespace
 
-rung_status rung_list_devices(const char* backend, rung_device_info* infos, size_t capacity, size_t* count,
-                              rung_error* error) {
+rung_code rung_list_devices(const char* backend, rung_device_info* infos, size_t capacity, size_t* count,
+                            rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(count);
     *count = 0;
@@ -41,7 +41,7 @@ rung_status rung_list_devices(const char* backend, rung_device_info* infos, size
   });
 }
 
-rung_status rung_device_open(const rung_device_options* options, rung_device** device, rung_error* error) {
+rung_code rung_device_open(const rung_device_options* options, rung_device** device, rung_error* error) {
   return Make(device, error, [&]() -> absl::StatusOr<std::unique_ptr<rung_device>> {
     const rung_device_options given = options == nullptr ? rung_device_options{} : *options;
     RUNG_ASSIGN_OR_RETURN(const std::optional<Backend> backend, BackendNamed(given.backend));
@@ -60,8 +60,8 @@ const rung_device_info* rung_device_get_info(const rung_device* device) {
 
 void rung_device_free(rung_device* device) { delete device; }
 
-rung_status rung_tensor_create(rung_device* device, const rung_def* def, rung_tensor** tensor,
-                               rung_error* error) {
+rung_code rung_tensor_create(rung_device* device, const rung_def* def, rung_tensor** tensor,
+                             rung_error* error) {
   return Make(tensor, error, [&]() -> absl::StatusOr<std::unique_ptr<rung_tensor>> {
     RUNG_REFUSE_NULL(device);
     RUNG_ASSIGN_OR_RETURN(const TensorDef checked, DefOf(def));
@@ -75,7 +75,7 @@ const rung_def* rung_tensor_get_def(const rung_tensor* tensor) {
   return tensor == nullptr ? nullptr : &tensor->def;
 }
 
-rung_status rung_tensor_write(rung_tensor* tensor, const void* data, size_t bytes, rung_error* error) {
+rung_code rung_tensor_write(rung_tensor* tensor, const void* data, size_t bytes, rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(tensor);
     RUNG_ASSIGN_OR_RETURN(const auto array, ArrayOf("data", static_cast<const std::byte*>(data), bytes));
@@ -84,7 +84,7 @@ rung_status rung_tensor_write(rung_tensor* tensor, const void* data, size_t byte
   });
 }
 
-rung_status rung_tensor_read(const rung_tensor* tensor, void* data, size_t bytes, rung_error* error) {
+rung_code rung_tensor_read(const rung_tensor* tensor, void* data, size_t bytes, rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(tensor);
     RUNG_ASSIGN_OR_RETURN(const auto array, ArrayOf("data", static_cast<std::byte*>(data), bytes));

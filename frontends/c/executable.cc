@@ -36,7 +36,7 @@ absl::Status Collect(const char* name, const Array* arrays, size_t count,
 
 }  // namespace
 
-rung_status rung::c::Compile(
+rung_code rung::c::Compile(
     rung_device* device, rung_executable** executable, rung_error* error,
     absl::FunctionRef<absl::StatusOr<std::unique_ptr<Runner>>(Runtime&)> make) noexcept {
   return Make(executable, error, [&]() -> absl::StatusOr<std::unique_ptr<rung_executable>> {
@@ -52,8 +52,8 @@ size_t rung_executable_port_count(const rung_executable* executable, rung_side s
   return executable->runner->ports[side].size();
 }
 
-rung_status rung_executable_port(const rung_executable* executable, rung_side side, size_t index,
-                                 rung_port* port, rung_error* error) {
+rung_code rung_executable_port(const rung_executable* executable, rung_side side, size_t index,
+                               rung_port* port, rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_RETURN_IF_ERROR(CheckPort(executable, side, index));
     RUNG_REFUSE_NULL(port);
@@ -65,8 +65,8 @@ rung_status rung_executable_port(const rung_executable* executable, rung_side si
   });
 }
 
-rung_status rung_executable_run(rung_executable* executable, const rung_input* inputs, size_t input_count,
-                                const rung_output* outputs, size_t output_count, rung_error* error) {
+rung_code rung_executable_run(rung_executable* executable, const rung_input* inputs, size_t input_count,
+                              const rung_output* outputs, size_t output_count, rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(executable);
     const std::lock_guard lock(executable->shared->mutex);
@@ -76,8 +76,8 @@ rung_status rung_executable_run(rung_executable* executable, const rung_input* i
   });
 }
 
-rung_status rung_executable_tensor(rung_executable* executable, rung_side side, size_t index,
-                                   rung_tensor** tensor, rung_error* error) {
+rung_code rung_executable_tensor(rung_executable* executable, rung_side side, size_t index,
+                                 rung_tensor** tensor, rung_error* error) {
   return Make(tensor, error, [&]() -> absl::StatusOr<std::unique_ptr<rung_tensor>> {
     RUNG_RETURN_IF_ERROR(CheckPort(executable, side, index));
     const std::lock_guard lock(executable->shared->mutex);
@@ -87,7 +87,7 @@ rung_status rung_executable_tensor(rung_executable* executable, rung_side side, 
   });
 }
 
-rung_status rung_executable_replay(rung_executable* executable, rung_error* error) {
+rung_code rung_executable_replay(rung_executable* executable, rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(executable);
     const std::lock_guard lock(executable->shared->mutex);
@@ -95,8 +95,8 @@ rung_status rung_executable_replay(rung_executable* executable, rung_error* erro
   });
 }
 
-rung_status rung_executable_resize(rung_executable* executable, const rung_def* inputs, size_t input_count,
-                                   rung_error* error) {
+rung_code rung_executable_resize(rung_executable* executable, const rung_def* inputs, size_t input_count,
+                                 rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(executable);
     RUNG_ASSIGN_OR_RETURN(const auto given, ArrayOf("inputs", inputs, input_count));

@@ -39,8 +39,8 @@ class Runner {
 };
 
 // The whole of a rung_compile function, but for making its runner.
-rung_status Compile(rung_device* device, rung_executable** executable, rung_error* error,
-                    absl::FunctionRef<absl::StatusOr<std::unique_ptr<Runner>>(Runtime&)> make) noexcept;
+rung_code Compile(rung_device* device, rung_executable** executable, rung_error* error,
+                  absl::FunctionRef<absl::StatusOr<std::unique_ptr<Runner>>(Runtime&)> make) noexcept;
 
 // Frees a handle that holds a driver's objects, in turn with the other calls on its device.
 template <typename Handle>

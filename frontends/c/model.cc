@@ -37,8 +37,8 @@ absl::StatusOr<Port> PortOf(const litert::Tensor& tensor) {
 
 }  // namespace
 
-rung_status rung_compile_model(rung_device* device, const void* data, size_t bytes, uint32_t flags,
-                               rung_executable** executable, rung_error* error) {
+rung_code rung_compile_model(rung_device* device, const void* data, size_t bytes, uint32_t flags,
+                             rung_executable** executable, rung_error* error) {
   return Compile(device, executable, error, [&](Runtime& runtime) -> absl::StatusOr<std::unique_ptr<Runner>> {
     if (flags > RUNG_ALLOW_INEXACT) return Invalid("the flags ", flags, " are unknown");
     RUNG_ASSIGN_OR_RETURN(const auto file, ArrayOf("data", static_cast<const std::byte*>(data), bytes));

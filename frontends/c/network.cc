@@ -62,28 +62,27 @@ absl::StatusOr<const Tensor*> TensorAt(const rung_network* network, rung_value v
   return &layers.layer(value).output;
 }
 
-rung_status Add(rung_network* network, rung_value* value, rung_error* error,
-                absl::FunctionRef<LayerOr(const NetworkBuilder&)> add) {
+rung_code Add(rung_network* network, rung_value* value, rung_error* error,
+              absl::FunctionRef<LayerOr(const NetworkBuilder&)> add) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(value);
-    *value = -1;
-    RUNG_REFUSE_NULL(network);
-    RUNG_ASSIGN_OR_RETURN(const Layer* layer, add(network->builder));
-    *value = layer->output.index;
-    return absl::OkStatus();
+    // `value` may be one of the inputs, so it is written last.
+    const LayerOr layer = network == nullptr ? Invalid("network is NULL") : add(network->builder);
+    *value = layer.ok() ? (*layer)->output.index : -1;
+    return layer.status();
   });
 }
 
 }  // namespace
 
-rung_status rung_network_create(rung_network** network, rung_error* error) {
+rung_code rung_network_create(rung_network** network, rung_error* error) {
   return Make(network, error, []() -> absl::StatusOr<std::unique_ptr<rung_network>> {
     return std::make_unique<rung_network>();
   });
 }
 
-rung_status rung_network_input(rung_network* network, const char* name, const rung_def* def,
-                               rung_value* value, rung_error* error) {
+rung_code rung_network_input(rung_network* network, const char* name, const rung_def* def, rung_value* value,
+                             rung_error* error) {
   return Add(network, value, error, [&](const NetworkBuilder& builder) -> LayerOr {
     RUNG_REFUSE_NULL(name);
     RUNG_ASSIGN_OR_RETURN(const PartialDef partial, PartialDefOf(def));
@@ -91,8 +90,8 @@ rung_status rung_network_input(rung_network* network, const char* name, const ru
   });
 }
 
-rung_status rung_network_constant(rung_network* network, const rung_def* def, const void* data, size_t bytes,
-                                  rung_value* value, rung_error* error) {
+rung_code rung_network_constant(rung_network* network, const rung_def* def, const void* data, size_t bytes,
+                                rung_value* value, rung_error* error) {
   return Add(network, value, error, [&](const NetworkBuilder& builder) -> LayerOr {
     RUNG_ASSIGN_OR_RETURN(const TensorDef checked, DefOf(def));
     RUNG_ASSIGN_OR_RETURN(const auto array, ArrayOf("data", static_cast<const std::byte*>(data), bytes));
@@ -101,9 +100,9 @@ rung_status rung_network_constant(rung_network* network, const rung_def* def, co
   });
 }
 
-rung_status rung_network_layer(rung_network* network, const char* kind, const rung_value* inputs,
-                               size_t input_count, const rung_attribute* attributes, size_t attribute_count,
-                               rung_value* value, rung_error* error) {
+rung_code rung_network_layer(rung_network* network, const char* kind, const rung_value* inputs,
+                             size_t input_count, const rung_attribute* attributes, size_t attribute_count,
+                             rung_value* value, rung_error* error) {
   return Add(network, value, error, [&](const NetworkBuilder& builder) -> LayerOr {
     RUNG_REFUSE_NULL(kind);
     RUNG_ASSIGN_OR_RETURN(const auto given, ArrayOf("inputs", inputs, input_count));
@@ -116,8 +115,7 @@ rung_status rung_network_layer(rung_network* network, const char* kind, const ru
   });
 }
 
-rung_status rung_network_output(rung_network* network, const char* name, rung_value value,
-                                rung_error* error) {
+rung_code rung_network_output(rung_network* network, const char* name, rung_value value, rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(name);
     RUNG_ASSIGN_OR_RETURN(const Tensor* tensor, TensorAt(network, value));
@@ -125,8 +123,8 @@ rung_status rung_network_output(rung_network* network, const char* name, rung_va
   });
 }
 
-rung_status rung_network_value_def(const rung_network* network, rung_value value, rung_def* def,
-                                   rung_error* error) {
+rung_code rung_network_value_def(const rung_network* network, rung_value value, rung_def* def,
+                                 rung_error* error) {
   return Guard(error, [&]() -> absl::Status {
     RUNG_REFUSE_NULL(def);
     RUNG_ASSIGN_OR_RETURN(const Tensor* tensor, TensorAt(network, value));
@@ -137,8 +135,8 @@ rung_status rung_network_value_def(const rung_network* network, rung_value value
 
 void rung_network_free(rung_network* network) { delete network; }
 
-rung_status rung_compile_network(rung_device* device, const rung_network* network,
-                                 rung_executable** executable, rung_error* error) {
+rung_code rung_compile_network(rung_device* device, const rung_network* network, rung_executable** executable,
+                               rung_error* error) {
   return Compile(device, executable, error, [&](Runtime& runtime) -> absl::StatusOr<std::unique_ptr<Runner>> {
     RUNG_REFUSE_NULL(network);
     const Network& layers = *network->builder.Network();

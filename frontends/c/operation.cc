@@ -85,9 +85,9 @@ const char* rung_operation_name(size_t index) { return TextOf(index, &OperationS
 
 const char* rung_operation_synopsis(size_t index) { return TextOf(index, &OperationSpec::synopsis); }
 
-rung_status rung_compile_operation(rung_device* device, const char* name, const rung_operand* operands,
-                                   size_t operand_count, const rung_attribute* attributes,
-                                   size_t attribute_count, rung_executable** executable, rung_error* error) {
+rung_code rung_compile_operation(rung_device* device, const char* name, const rung_operand* operands,
+                                 size_t operand_count, const rung_attribute* attributes,
+                                 size_t attribute_count, rung_executable** executable, rung_error* error) {
   return Compile(device, executable, error, [&](Runtime& runtime) -> absl::StatusOr<std::unique_ptr<Runner>> {
     RUNG_REFUSE_NULL(name);
     RUNG_ASSIGN_OR_RETURN(const OperationSpec* spec, FindOperation(name));

@@ -1,11 +1,10 @@
 /* The C API of rung: quantized operations, networks and LiteRT models on OpenCL and Vulkan. It is C99.
  *
- * Errors   A call that can fail returns a status, and describes a failure in its last argument, which may be
- *          NULL. A handle that it was to make is then NULL.
- * Handles  Each is freed by its own function, which accepts NULL. They may be freed in any order.
- * Memory   No call keeps a pointer that it is given. Arrays are dense and row-major, and need no alignment.
- * Threads  Calls on one device, its tensors and its executables take turns. One thread at a time may use a
- *          network. */
+ * Errors   A call that can fail returns a status code, and describes a failure in its last argument, which
+ * may be NULL. A handle that it was to make is then NULL. Handles  Each is freed by its own function, which
+ * accepts NULL. They may be freed in any order. Memory   No call keeps a pointer that it is given. Arrays are
+ * dense and row-major, and need no alignment. Threads  Calls on one device, its tensors and its executables
+ * take turns. One thread at a time may use a network. */
 
 #ifndef RUNG_RUNG_H_
 #define RUNG_RUNG_H_
@@ -23,7 +22,7 @@ const char* rung_version(void);
 
 /* ---- Errors */
 
-typedef enum rung_status {
+typedef enum rung_code {
   RUNG_OK = 0,
   RUNG_INVALID_ARGUMENT = 1,
   /* The request is sound, but over a limit or the memory at hand. */
@@ -32,7 +31,7 @@ typedef enum rung_status {
   RUNG_UNAVAILABLE = 3,
   /* Anything else, such as a driver's error. */
   RUNG_FAILED = 4
-} rung_status;
+} rung_code;
 
 typedef struct rung_error {
   /* Names the value at fault. A longer one is cut short. */
@@ -82,8 +81,8 @@ typedef struct rung_device_info {
 
 /* Counts the devices of "opencl" or "vulkan", or for NULL of the default back end, and describes the first
  * `capacity` of them. Real GPUs come first. If there is none, the error says why. */
-rung_status rung_list_devices(const char* backend, rung_device_info* infos, size_t capacity, size_t* count,
-                              rung_error* error);
+rung_code rung_list_devices(const char* backend, rung_device_info* infos, size_t capacity, size_t* count,
+                            rung_error* error);
 
 /* Zeros, like NULL options, ask for the defaults. */
 typedef struct rung_device_options {
@@ -94,7 +93,7 @@ typedef struct rung_device_options {
   const char* cache_folder;
 } rung_device_options;
 
-rung_status rung_device_open(const rung_device_options* options, rung_device** device, rung_error* error);
+rung_code rung_device_open(const rung_device_options* options, rung_device** device, rung_error* error);
 /* It lasts as long as the handle. */
 const rung_device_info* rung_device_get_info(const rung_device* device);
 void rung_device_free(rung_device* device);
@@ -104,13 +103,13 @@ void rung_device_free(rung_device* device);
 typedef struct rung_tensor rung_tensor;
 
 /* The elements are arbitrary until written. */
-rung_status rung_tensor_create(rung_device* device, const rung_def* def, rung_tensor** tensor,
-                               rung_error* error);
+rung_code rung_tensor_create(rung_device* device, const rung_def* def, rung_tensor** tensor,
+                             rung_error* error);
 /* It lasts as long as the handle. */
 const rung_def* rung_tensor_get_def(const rung_tensor* tensor);
 /* `bytes` is the whole tensor's. */
-rung_status rung_tensor_write(rung_tensor* tensor, const void* data, size_t bytes, rung_error* error);
-rung_status rung_tensor_read(const rung_tensor* tensor, void* data, size_t bytes, rung_error* error);
+rung_code rung_tensor_write(rung_tensor* tensor, const void* data, size_t bytes, rung_error* error);
+rung_code rung_tensor_read(const rung_tensor* tensor, void* data, size_t bytes, rung_error* error);
 void rung_tensor_free(rung_tensor* tensor);
 
 /* ---- Executables: an operation, a network or a model, compiled for one device */
@@ -130,8 +129,8 @@ typedef struct rung_port {
 } rung_port;
 
 size_t rung_executable_port_count(const rung_executable* executable, rung_side side);
-rung_status rung_executable_port(const rung_executable* executable, rung_side side, size_t index,
-                                 rung_port* port, rung_error* error);
+rung_code rung_executable_port(const rung_executable* executable, rung_side side, size_t index,
+                               rung_port* port, rung_error* error);
 
 typedef struct rung_input {
   const void* data;
@@ -144,18 +143,18 @@ typedef struct rung_output {
 } rung_output;
 
 /* Uploads, runs and downloads, straight from and to the caller's arrays. */
-rung_status rung_executable_run(rung_executable* executable, const rung_input* inputs, size_t input_count,
-                                const rung_output* outputs, size_t output_count, rung_error* error);
+rung_code rung_executable_run(rung_executable* executable, const rung_input* inputs, size_t input_count,
+                              const rung_output* outputs, size_t output_count, rung_error* error);
 
 /* For data that stays on the device: a new handle to an input's or output's own memory, and a run on what the
  * inputs hold. A replay clamps a model's gather index that is out of range, where a run refuses it. */
-rung_status rung_executable_tensor(rung_executable* executable, rung_side side, size_t index,
-                                   rung_tensor** tensor, rung_error* error);
-rung_status rung_executable_replay(rung_executable* executable, rung_error* error);
+rung_code rung_executable_tensor(rung_executable* executable, rung_side side, size_t index,
+                                 rung_tensor** tensor, rung_error* error);
+rung_code rung_executable_replay(rung_executable* executable, rung_error* error);
 
 /* Sizes a network for these inputs, in new tensors. On failure it stays as it was. */
-rung_status rung_executable_resize(rung_executable* executable, const rung_def* inputs, size_t input_count,
-                                   rung_error* error);
+rung_code rung_executable_resize(rung_executable* executable, const rung_def* inputs, size_t input_count,
+                                 rung_error* error);
 void rung_executable_free(rung_executable* executable);
 
 /* ---- Operations by name */
@@ -180,9 +179,9 @@ typedef struct rung_operand {
   const rung_tensor* tensor;
 } rung_operand;
 
-rung_status rung_compile_operation(rung_device* device, const char* name, const rung_operand* operands,
-                                   size_t operand_count, const rung_attribute* attributes,
-                                   size_t attribute_count, rung_executable** executable, rung_error* error);
+rung_code rung_compile_operation(rung_device* device, const char* name, const rung_operand* operands,
+                                 size_t operand_count, const rung_attribute* attributes,
+                                 size_t attribute_count, rung_executable** executable, rung_error* error);
 
 /* ---- Networks */
 
@@ -190,23 +189,23 @@ typedef struct rung_network rung_network;
 /* The output of a layer, by its position in the network. */
 typedef int32_t rung_value;
 
-rung_status rung_network_create(rung_network** network, rung_error* error);
-rung_status rung_network_input(rung_network* network, const char* name, const rung_def* def,
-                               rung_value* value, rung_error* error);
-rung_status rung_network_constant(rung_network* network, const rung_def* def, const void* data, size_t bytes,
-                                  rung_value* value, rung_error* error);
+rung_code rung_network_create(rung_network** network, rung_error* error);
+rung_code rung_network_input(rung_network* network, const char* name, const rung_def* def, rung_value* value,
+                             rung_error* error);
+rung_code rung_network_constant(rung_network* network, const rung_def* def, const void* data, size_t bytes,
+                                rung_value* value, rung_error* error);
 /* `kind` is the name of an operation, or of a layer such as "Add" or "Reshape": see docs/c-api.md. */
-rung_status rung_network_layer(rung_network* network, const char* kind, const rung_value* inputs,
-                               size_t input_count, const rung_attribute* attributes, size_t attribute_count,
-                               rung_value* value, rung_error* error);
-rung_status rung_network_output(rung_network* network, const char* name, rung_value value, rung_error* error);
-rung_status rung_network_value_def(const rung_network* network, rung_value value, rung_def* def,
-                                   rung_error* error);
+rung_code rung_network_layer(rung_network* network, const char* kind, const rung_value* inputs,
+                             size_t input_count, const rung_attribute* attributes, size_t attribute_count,
+                             rung_value* value, rung_error* error);
+rung_code rung_network_output(rung_network* network, const char* name, rung_value value, rung_error* error);
+rung_code rung_network_value_def(const rung_network* network, rung_value value, rung_def* def,
+                                 rung_error* error);
 void rung_network_free(rung_network* network);
 
 /* If an input has an unknown dimension, the work waits for rung_executable_resize. */
-rung_status rung_compile_network(rung_device* device, const rung_network* network,
-                                 rung_executable** executable, rung_error* error);
+rung_code rung_compile_network(rung_device* device, const rung_network* network, rung_executable** executable,
+                               rung_error* error);
 
 /* ---- Models */
 
@@ -214,8 +213,8 @@ rung_status rung_compile_network(rung_device* device, const rung_network* networ
 enum { RUNG_ALLOW_INEXACT = 1 };
 
 /* `data` is a .tflite file, aligned to 4 bytes. The error lists each operator that rung does not take. */
-rung_status rung_compile_model(rung_device* device, const void* data, size_t bytes, uint32_t flags,
-                               rung_executable** executable, rung_error* error);
+rung_code rung_compile_model(rung_device* device, const void* data, size_t bytes, uint32_t flags,
+                             rung_executable** executable, rung_error* error);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -26,7 +26,7 @@ struct Failure : std::runtime_error {
 template <typename Function, typename... Arguments>
 void Call(Function function, Arguments... arguments) {
   rung_error error;
-  rung_status status = RUNG_OK;
+  rung_code status = RUNG_OK;
   {
     const nb::gil_scoped_release release;
     status = function(arguments..., &error);
