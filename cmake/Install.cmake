@@ -17,6 +17,7 @@ if(RUNG_BUILD_CLI)
 endif()
 if(RUNG_BUILD_DELEGATE)
   install(TARGETS rung_delegate_plugin)
+  install(FILES frontends/delegate/rung_delegate.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rung/delegate)
 endif()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

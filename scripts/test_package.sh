@@ -6,7 +6,6 @@ source scripts/driver_settings.sh
 source build/venv/bin/activate
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export XDG_CACHE_HOME=$scratch
 prefix=$scratch/prefix
 
 fail() { echo "$1" >&2 && exit 1; }
@@ -51,4 +50,4 @@ quietly pip wheel . --no-build-isolation --no-deps --wheel-dir "$scratch" -C cma
 python3 -m venv --without-pip "$scratch/venv"
 quietly pip --python "$scratch/venv/bin/python" install --no-compile -c scripts/requirements.txt \
   "$(echo "$scratch"/rung-*.whl)[litert]"
-"$scratch/venv/bin/python" -B tests/frontends/python/package_test.py
+XDG_CACHE_HOME=$scratch "$scratch/venv/bin/python" -B tests/frontends/python/package_test.py

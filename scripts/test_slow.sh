@@ -7,6 +7,7 @@
 #   delegate    50 more models of each LiteRT operator and type, 100 reloads and 10,000 runs
 #   drivers     the device tests on Intel's CPU runtime and on newer PoCL and lavapipe (needs micromamba)
 #   backends    a build with each back end left out
+#   arm         a build for aarch64 and its tests under qemu-user, and the delegate's declarations on 32-bit Arm
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/driver_settings.sh
@@ -24,7 +25,7 @@ sanitizers() {
 }
 
 threads() {
-  cmake --preset release -B build/threads -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1 -fsanitize=thread"
+  cmake --preset release -B build/threads -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1 -fsanitize=thread" -DRUNG_SMALL=OFF
   cmake --build build/threads --parallel "$(nproc)" --target rung_threads_test
   # The sanitizer cannot see how the drivers, which are built without it, order their own threads.
   TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" build/threads/rung_threads_test --gtest_brief=1
@@ -84,10 +85,14 @@ backends() {
   done
 }
 
-(($#)) || set -- sanitizers threads fuzzers exhaustive delegate drivers backends
+arm() {
+  scripts/test_arm.sh
+}
+
+(($#)) || set -- sanitizers threads fuzzers exhaustive delegate drivers backends arm
 for check in "$@"; do
   case $check in
-    sanitizers | threads | fuzzers | exhaustive | delegate | drivers | backends) $check ;;
+    sanitizers | threads | fuzzers | exhaustive | delegate | drivers | backends | arm) $check ;;
     *) echo "There is no check '$check'." >&2 && exit 2 ;;
   esac
 done

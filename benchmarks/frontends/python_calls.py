@@ -31,7 +31,9 @@ def main() -> None:
         with_out()
         allocated = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print(f"{backend:8}{elements:>10}{row['cxx_us']:10.1f}{row['added_us']:10.1f}{added:13.1f}{allocated:11}")
+        print(
+            f"{backend:8}{elements:>10}{row['cxx_us']:10.1f}{row['added_us']:10.1f}{added:13.1f}{allocated:11}"
+        )
 
 
 if __name__ == "__main__":

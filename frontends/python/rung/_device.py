@@ -94,7 +94,7 @@ class Device:
     def compile(
         self, name: str, /, *inputs: ArrayLike, dynamic: bool = False, **attributes: Attribute
     ) -> Operation:
-        """Compiles an operation for a first input like this one. The others are constants, unless `dynamic`."""
+        """Compiles for a first input like this one. The others are constants, unless `dynamic`."""
         texts = {key: _text(value) for key, value in attributes.items()}
         operands = []
         for position, array in enumerate(map(as_array, inputs)):

@@ -61,7 +61,9 @@ class OnEachBackend:
 
     def test_takes_parameters_as_constants_or_with_each_call(self):
         expected = np.array([0, 0, 0, 0, 3], np.float32)
-        same(self.device.run("FakeQuantWithMinMaxVars", X, 0.0, 3.0, num_bits=2, narrow_range=False), expected)
+        same(
+            self.device.run("FakeQuantWithMinMaxVars", X, 0.0, 3.0, num_bits=2, narrow_range=False), expected
+        )
         operation = self.device.compile("FakeQuantWithMinMaxVars", X, 0.0, 1.0, dynamic=True, num_bits=2)
         self.assertEqual([port.name for port in operation.inputs], ["inputs", "min", "max"])
         same(operation(X, 0.0, 3.0), expected)
@@ -148,7 +150,10 @@ class Package(unittest.TestCase):
     def test_raises_its_error_without_a_driver(self):
         no_drivers = {"OCL_ICD_VENDORS": "/nonexistent", "VK_ICD_FILENAMES": "/nonexistent"}
         run = subprocess.run(
-            [sys.executable, "-c", "import rung; rung.Device()"], env=no_drivers, capture_output=True, text=True
+            [sys.executable, "-c", "import rung; rung.Device()"],
+            env=no_drivers,
+            capture_output=True,
+            text=True,
         )
         self.assertRegex(run.stderr, r"rung\S*Error: no device")
 
