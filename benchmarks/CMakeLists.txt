@@ -21,3 +21,4 @@ rung_program(rung_call_benchmark
   DEPENDS rung::rung benchmark::benchmark)
 
 add_subdirectory(quant)
+add_subdirectory(sweep)

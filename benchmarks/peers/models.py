@@ -14,9 +14,11 @@ asks for it. A ratio is the other's time over rung's, so more is better for rung
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -80,15 +82,17 @@ def seconds_of(function: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def latencies(contestants: list[Contestant], model: Path, rounds: int) -> list[float]:
+def latencies(
+    contestants: list[Contestant], model: Path, rounds: int, turn: float = TURN_SECONDS
+) -> list[float]:
     runs = [contestant.open(model) for contestant in contestants]
     times: list[list[float]] = [[] for _ in runs]
     for _ in range(rounds):
         for run, record in zip(runs, times, strict=True):
-            time.sleep(TURN_SECONDS)  # The last contestant's threads may still be spinning.
+            time.sleep(turn)  # The last contestant's threads may still be spinning.
             run()
-            end = time.perf_counter() + TURN_SECONDS
-            while time.perf_counter() < end:
+            end = time.perf_counter() + turn
+            while len(record) < 5 or time.perf_counter() < end:
                 record.append(seconds_of(run))
     return [1e3 * statistics.median(record) for record in times]
 
@@ -146,6 +150,14 @@ def report_start_up(delegates: list[Contestant], models: list[Path], rounds: int
         print_table(f"{name} start, s, less the driver's {own:.3f}", delegates, table)
 
 
+def device_of(delegate: Path, options: dict[str, str]) -> Any:
+    """As the rung program beside the delegate describes it."""
+    devices = json.loads(subprocess.check_output([delegate.resolve().with_name("rung"), "devices", "--json"]))
+    return [device for device in devices if device["backend"] == options["backend"]][
+        int(options.get("device", 0))
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -163,6 +175,7 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=7, help="of latency; 0 for none")
     parser.add_argument("--start-up", type=int, default=1, metavar="ROUNDS", help="0 for none")
+    parser.add_argument("--json", type=Path, help="also write the latencies here, for benchmarks/charts.py")
     args = parser.parse_args()
 
     def contestant(name: str, library: Path, words: list[str]) -> Contestant:
@@ -174,6 +187,14 @@ def main() -> None:
         everyone = [rung, *peers, Contestant("XNNPACK", threads=args.threads)]
         table = {model.stem: in_new_process(latencies, everyone, model, args.rounds) for model in args.models}
         print_table(f"Latency, ms, {args.threads} threads", everyone, table)
+        if args.json:
+            names = [contestant.name for contestant in everyone]
+            results = {
+                "device": device_of(args.delegate, rung.options),
+                "contestants": names,
+                "latency_ms": table,
+            }
+            args.json.write_text(json.dumps(results, indent=1))
     if args.start_up > 0:
         if args.cache_dir:
             rung.options["cache_dir"] = ""
