@@ -2,8 +2,8 @@
 
 #include <rung/tasks/quantize_and_dequantize.h>
 
-#include <future>
 #include <mutex>
+#include <thread>
 
 #include "../support/temporary_folder.h"
 #include "small_model.h"
@@ -14,10 +14,12 @@ namespace {
 class Threads : public testing::TestWithParam<Backend> {};
 INSTANTIATE_TEST_SUITE_P(, Threads, testing::ValuesIn(kBackends), NameOfBackend);
 
+// Not std::async, whose work runs within pthread_once, where the sanitizer as the script sets it sees
+// nothing.
 void OnThreads(int count, const std::function<void()>& work) {
-  std::vector<std::future<void>> threads(count);
-  for (std::future<void>& thread : threads) thread = std::async(std::launch::async, work);
-  for (std::future<void>& thread : threads) thread.get();
+  std::vector<std::thread> threads(count);
+  for (std::thread& thread : threads) thread = std::thread([&] { EXPECT_NO_THROW(work()); });
+  for (std::thread& thread : threads) thread.join();
 }
 
 TEST_P(Threads, RuntimesShareOperationsNetworksHostTensorsAndACacheFolder) {
