@@ -11,6 +11,7 @@ from model_builder import Grid, ModelBuilder, infer, open_model, options
 from numpy.typing import NDArray
 
 RELU, RELU6 = schema.ActivationFunctionType.RELU, schema.ActivationFunctionType.RELU6
+HEADROOM = 1.15  # For other inputs, and for the errors of the layers before.
 FIXED_GRIDS = dict.fromkeys(["SOFTMAX", "LOGISTIC"], Grid(1 / 256, -128))
 FIXED_GRIDS |= dict.fromkeys(["TANH", "L2_NORMALIZATION"], Grid(1 / 128, 0))
 
@@ -40,8 +41,8 @@ class Net:
         if self.dtype == "float32":
             return None
         low, high = min(0, *(float(r.min()) for r in reals)), max(1e-6, *(float(r.max()) for r in reals))
-        scale = float(np.float32((high - low) / 255))
-        return Grid(scale, round(-128 - low / scale))
+        scale = float(np.float32(HEADROOM * (high - low) / 255))
+        return Grid(scale, round(-128 - HEADROOM * low / scale))
 
     def tensor(self, real: NDArray[Any], is_constant: bool = False) -> Value:
         grid = self.grid_for(real)
