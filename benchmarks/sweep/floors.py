@@ -32,6 +32,10 @@ class Worker:
             raise RuntimeError(reply["error"])
         return reply
 
+    def close(self) -> None:
+        if self.process:
+            self.process.communicate()
+
 
 class Floors:
     def __init__(self, worker: Worker) -> None:

@@ -74,5 +74,10 @@ class InterpreterHost:
         try:
             return 1e3 * float(self.pool.submit(latencies, [contestant], model, 1, seconds).result()[0])
         except BrokenProcessPool:
-            self.pool = None
+            self.close()
             raise
+
+    def close(self) -> None:
+        if self.pool:
+            self.pool.shutdown()
+        self.pool = None

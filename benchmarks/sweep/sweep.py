@@ -20,6 +20,7 @@ import os
 import re
 import sys
 import tempfile
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 
@@ -50,6 +51,10 @@ class Sweep:
         if args.peer:
             options = dict(word.partition("=")[::2] for word in args.peer_option)
             self.peers.insert(0, Contestant("peer", args.peer, options, threads))
+
+    def close(self) -> None:
+        self.host.close()
+        self.worker.close()
 
     def work_of(self, case: Case, resident: Json) -> Json:
         """The case's bytes, operations and floor."""
@@ -189,8 +194,7 @@ def main() -> int:
         return 0
     report: Json = {"devices": {}, "rows": [], "plans": []}
     for backend in args.backend:
-        with tempfile.TemporaryDirectory() as folder:
-            sweep = Sweep(args, backend, Path(folder))
+        with tempfile.TemporaryDirectory() as folder, closing(Sweep(args, backend, Path(folder))) as sweep:
             for index, case in enumerate(cases):
                 print(f"{backend} {index + 1}/{len(cases)} {case.name}", file=sys.stderr)
                 report["rows"] += sweep.rows(case, [i for i in case.interfaces if i in args.interface])

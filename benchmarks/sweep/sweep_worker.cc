@@ -95,22 +95,29 @@ class Worker {
     return reply;
   }
 
+  // One invocation that copies one vector.
+  absl::StatusOr<std::unique_ptr<Recording>> RecordLeastDispatch() {
+    RUNG_ASSIGN_OR_RETURN(const GPUOperation copy, CreateCopy(1));
+    RUNG_ASSIGN_OR_RETURN(const HostTensor words, HostTensor::Zeros(copy.outputs[0]));
+    return RecordResident(*runtime_, copy, {words}, Launch{.group_size = 1, .lanes = kMaxLanes});
+  }
+
   absl::StatusOr<Json> Copy(int64_t bytes) {
-    RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> copy, RecordFastestCopy(*runtime_, bytes));
+    RUNG_ASSIGN_OR_RETURN(const auto copy,
+                          bytes > 1 ? RecordFastestCopy(*runtime_, bytes) : RecordLeastDispatch());
     return Time(*copy);
   }
 
   // Half of the bytes go up and half come down, around the smallest dispatch.
   absl::StatusOr<Json> Transfer(int64_t bytes) {
-    RUNG_ASSIGN_OR_RETURN(const GPUOperation least, CreateCopy(1));
-    RUNG_ASSIGN_OR_RETURN(const HostTensor word, HostTensor::Zeros(least.outputs[0]));
-    RUNG_ASSIGN_OR_RETURN(const auto dispatch, RecordResident(*runtime_, least, {word}));
+    RUNG_ASSIGN_OR_RETURN(const auto dispatch, RecordLeastDispatch());
     RUNG_ASSIGN_OR_RETURN(const Shape half, Shape::Create({CeilDiv(bytes, 2)}));
     RUNG_ASSIGN_OR_RETURN(const DeviceTensor in, runtime_->Allocate({DataType::kUint8, half}));
     RUNG_ASSIGN_OR_RETURN(const DeviceTensor out, runtime_->Allocate(in.def()));
     std::vector<std::byte> from(half[0], std::byte{1}), to(half[0]);
     const std::span<const std::byte> source = from;
     const std::span<std::byte> target = to;
+    // Untouched pages would flatter the download.
     RUNG_RETURN_IF_ERROR(runtime_->Exchange({&source, 1}, {out}, *dispatch, {}, {}));
     HostRecording exchange([&] {
       return runtime_->Exchange({&source, 1}, {in}, *dispatch, {out}, {&target, 1});
