@@ -15,6 +15,33 @@ uint32_t Find(const std::vector<UniformDecl>& uniforms, const std::string& name)
          uniforms.begin();
 }
 
+// `loop` is the last block of `code`.
+void HoistInvariants(int loop, KernelCode& code) {
+  const std::vector<Instruction> body(code.instructions.begin() + loop, code.instructions.end());
+  code.instructions.resize(loop);
+  std::vector<int> new_id(body.size(), AnyValue::kInvalid);
+  const auto append = [&](size_t i) {
+    Instruction moved = body[i];
+    for (int& operand : moved.operands) operand = operand < loop ? operand : new_id[operand - loop];
+    new_id[i] = code.Append(std::move(moved));
+  };
+  int depth = 0;
+  for (size_t i = 0; i < body.size(); ++i) {
+    const Op op = body[i].op;
+    depth += (op == Op::kIf || op == Op::kFor) - (op == Op::kEnd);
+    const bool may_change =
+        op == Op::kRead ||
+        (IsMemoryAccess(op) && code.memories[body[i].literals[0]].kind != MemoryDecl::Kind::kInput);
+    const auto is_outside = [&](int operand) { return operand < loop || new_id[operand - loop] >= 0; };
+    if (depth == 1 && !HasEffect(op) && !may_change &&
+        std::all_of(body[i].operands.begin(), body[i].operands.end(), is_outside))
+      append(i);
+  }
+  for (size_t i = 0; i < body.size(); ++i) {
+    if (new_id[i] < 0) append(i);
+  }
+}
+
 // Whether some statement needs each instruction.
 std::vector<bool> FindNeeded(const KernelCode& code) {
   std::vector<bool> is_needed(code.instructions.size());
@@ -166,6 +193,15 @@ void Kernel::If(Bool condition, const std::function<void()>& then, const std::fu
 void Kernel::For(U32 begin, U32 end, U32 step, const std::function<void(U32)>& body) {
   body(U32(Append(Op::kFor, kIndex, {begin.any(), end.any(), step.any()})));
   Append(Op::kEnd, {});
+}
+
+void Kernel::ForAtLeastOnce(U32 begin, U32 end, const std::function<void(U32)>& body) {
+  int loop = 0;
+  For(begin, end, 1, [&](U32 counter) {
+    loop = counter.any().id;
+    body(counter);
+  });
+  HoistInvariants(loop, code_);
 }
 
 void Kernel::Barrier() { Append(Op::kBarrier, {}); }

@@ -114,6 +114,9 @@ class Kernel {
           const std::function<void()>& otherwise = nullptr);
   // Calls `body` once, with the counter: begin, begin + step, ... while below `end`.
   void For(U32 begin, U32 end, U32 step, const std::function<void(U32)>& body);
+  // Likewise with a step of 1, where `begin` is below `end`. What the body computes alike on every turn,
+  // outside any inner block, moves before the loop. Compilers cannot do that for loads.
+  void ForAtLeastOnce(U32 begin, U32 end, const std::function<void(U32)>& body);
   // Orders the group's accesses to shared arrays. All of the group's invocations must reach it.
   void Barrier();
 

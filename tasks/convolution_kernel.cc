@@ -66,18 +66,31 @@ class ConvolutionKernel {
     if (epilogue)
       evaluator.emplace(k_, *epilogue, Evaluator::Setting{.branches = !launch_.cooperative, .own_inputs = 3},
                         plan, bindings);
-    const int64_t invocations = tile_.Build(
-        {.alone = [&] { attr_.is_depthwise ? AccumulateDepthwise() : Accumulate(); },
-         .finish = [&](U32 row, U32 line, U32 sum) { Finish(row, line, sum, evaluator, output.type); }});
+    SumTile::Stages stages = {
+        .alone = [&] { attr_.is_depthwise ? AccumulateDepthwise() : Accumulate(); },
+        .is_wanted = [&](U32 line) { return WithinGroup(line) < k_.Size("group_filters", group_filters_); },
+        .finish = [&](U32 row, U32 line, U32 sum) { Finish(row, line, sum, evaluator, output.type); }};
+    if (attr_.is_depthwise)
+      stages.end_of_rows = [&] {
+        return tile_.row() - PlaceOf(tile_.row()).second + k_.Size("output_width", attr_.columns.count);
+      };
+    const int64_t invocations = tile_.Build(stages);
     return plan.AddStep(k_, std::move(bindings), invocations);
   }
 
  private:
-  // For each row of the tile: the first word of a tap's pixel, and all ones unless that is padding.
-  struct Tap {
-    U32 index;
-    U32 starts;
-    std::optional<U32> masks;
+  // Where a window starts, and the first row of its image. Coordinates before the image wrap, and so lie past
+  // it.
+  struct Corner {
+    U32 first_row;
+    U32 y;
+    U32 x;
+  };
+
+  // What a tap meets for one row of the tile: a pixel's first word, and whether that is no padding.
+  struct Cell {
+    U32 start;
+    std::optional<Bool> is_inside;
   };
 
   absl::StatusOr<BufferRef> PlanWeights(Plan& plan) {
@@ -147,34 +160,50 @@ class ConvolutionKernel {
     return leaves(attr_.rows, 1) || leaves(attr_.columns, 2);
   }
 
-  void ForEachTap(const std::function<void(const Tap&)>& body) {
+  void ForEachTap(const std::function<void(U32 tap, const std::vector<Cell>&)>& body) {
     const Shape& image = spec_.image.shape;
-    const U32 pixels = Min(tile_.row() + k_.Ramp(launch_.tile.rows), k_.Size("rows", spec_.pixels()) - 1);
+    const int rows = launch_.tile.rows;
+    const auto pixel_of = [&](int r) { return Min(tile_.row() + r, k_.Size("rows", spec_.pixels()) - 1); };
     const U32 pixel_words = k_.Size("pixel_words", spec_.channels() / per_word_);
-    if (spec_.taps() == 1 && !IsPadded() && attr_.rows.count == image[1] && attr_.columns.count == image[2])
-      return body({k_.Constant(U32(0)), pixels * pixel_words});
+    std::vector<Cell> cells(rows);
+    if (spec_.taps() == 1 && !IsPadded() && attr_.rows.count == image[1] && attr_.columns.count == image[2]) {
+      for (int r = 0; r < rows; ++r) cells[r] = {pixel_of(r) * pixel_words};
+      return body(k_.Constant(U32(0)), cells);
+    }
 
-    const Divisor across(k_, "output_width", attr_.columns.count);
-    const Divisor down(k_, "output_height", attr_.rows.count);
     const U32 height = k_.Size("height", image[1]);
     const U32 width = k_.Size("width", image[2]);
-    const U32 output_row = across.Quotient(pixels);
-    const U32 batch = down.Quotient(output_row);
-    // Coordinates before the image wrap, and so lie past it.
-    const U32 top = (output_row - batch * down.value()) * k_.Size("stride_y", attr_.rows.stride) -
-                    k_.Size("above", attr_.rows.before);
-    const U32 left = (pixels - output_row * across.value()) * k_.Size("stride_x", attr_.columns.stride) -
-                     k_.Size("left", attr_.columns.before);
-    const U32 corner = ((batch * height + top) * width + left) * pixel_words;
+    const Divisor across(k_, "output_width", attr_.columns.count);
+    std::vector<Corner> corners(rows);
+    for (int r = 0; r < rows; ++r) {
+      const U32 pixel = pixel_of(r);
+      corners[r] = CornerOf(across.Quotient(pixel), across.Remainder(pixel));
+    }
     const U32 filter_width = k_.Size("filter_width", spec_.weights.shape[2]);
     k_.For(0, k_.Size("filter_height", spec_.weights.shape[1]), 1, [&](U32 i) {
       const U32 y = i * k_.Size("dilation_y", attr_.rows.dilation);
       k_.For(0, filter_width, 1, [&](U32 j) {
         const U32 x = j * k_.Size("dilation_x", attr_.columns.dilation);
-        const U32 masks = Select(top + y < height && left + x < width, U32(~0u), 0);
-        body({i * filter_width + j, (corner + (y * width + x) * pixel_words) & masks, masks});
+        for (int r = 0; r < rows; ++r) {
+          const Corner& corner = corners[r];
+          const Bool is_inside = corner.x + x < Select(corner.y + y < height, width, 0);
+          const U32 first = ((corner.first_row + corner.y) * width + corner.x) * pixel_words;
+          cells[r] = {Select(is_inside, first + (y * width + x) * pixel_words, 0), is_inside};
+        }
+        body(i * filter_width + j, cells);
       });
     });
+  }
+
+  // `output_row` counts through the batch.
+  Corner CornerOf(U32 output_row, U32 output_column) {
+    const Divisor down(k_, "output_height", attr_.rows.count);
+    const U32 batch = down.Quotient(output_row);
+    return {
+        batch * k_.Size("height", spec_.image.shape[1]),
+        (output_row - batch * down.value()) * k_.Size("stride_y", attr_.rows.stride) -
+            k_.Size("above", attr_.rows.before),
+        output_column * k_.Size("stride_x", attr_.columns.stride) - k_.Size("left", attr_.columns.before)};
   }
 
   // What a word of padding holds.
@@ -201,29 +230,37 @@ class ConvolutionKernel {
     for (int r = 0; r < rows && (weight_zero_point != 0 || weight_shift_ != 0); ++r)
       row_sums.push_back(k_.Declare(I32(0).Broadcast(launch_.cooperative ? 1 : lanes_)));
 
-    ForEachTap([&](const Tap& tap) {
-      const U32 starts = spec_.groups() == 1 ? tap.starts : tap.starts + GroupOf(tile_.line()) * words;
-      const std::optional<U32> fillers =
-          tap.masks ? std::optional((Padding() & (*tap.masks ^ ~0u)) ^ flip) : std::nullopt;
+    // Lanes that it cannot see to be equal keep a CPU's compiler from working on a word before it broadcasts
+    // it.
+    const U32 zeros = launch_.cooperative ? U32(0) : k_.Ramp(lanes_) * k_.Size("zero", 0);
+    ForEachTap([&](U32 tap, const std::vector<Cell>& cells) {
+      const bool has_padding = cells[0].is_inside.has_value();
       std::vector<U32> left_starts(rows);
+      std::vector<U32> masks(rows);
+      std::vector<U32> flips(rows, U32(flip));
+      for (int r = 0; r < rows; ++r) {
+        left_starts[r] =
+            (spec_.groups() == 1 ? cells[r].start : cells[r].start + GroupOf(tile_.line()) * words) / step;
+        if (has_padding) masks[r] = Select(*cells[r].is_inside, U32(~0u), 0) ^ zeros;
+        if (has_padding) flips[r] = Select(*cells[r].is_inside, flip, Padding() ^ flip);
+        flips[r] = k_.Constant(flips[r]) ^ zeros;
+      }
       std::vector<U32> right_starts(tile_.vectors());
-      for (int r = 0; r < rows; ++r) left_starts[r] = starts[r] / step;
       for (int v = 0; v < tile_.vectors(); ++v)
-        right_starts[v] = form_.WordAt(k_, tile_.line() + v * lanes_, tap.index * words) / lanes_;
+        right_starts[v] = form_.WordAt(k_, tile_.line() + v * lanes_, tap * words) / lanes_;
       k_.For(tile_.member(), words / step, launch_.tile.depth_split, [&](U32 at) {
         std::vector<U32> right(step * tile_.vectors());
         for (size_t i = 0; i < right.size(); ++i)
           right[i] = weights_.Load(right_starts[i / step] + (at * step + i % step) * (kWeightPanel / lanes_),
                                    lanes_);
         for (int r = 0; r < rows; ++r) {
-          U32 left = image_.Load(left_starts[r] + at, step);
-          if (tap.masks) left = (left & (*tap.masks)[r]) ^ (*fillers)[r];
-          if (!tap.masks && input_shift_ != 0) left = left ^ flip;
+          const U32 loaded = image_.Load(left_starts[r] + at, step);
           for (int word = 0; word < step; ++word) {
+            U32 left = has_padding ? loaded[word] & masks[r] : loaded[word];
+            if (input_shift_ != 0 || (has_padding && !spec_.sums_floats())) left = left ^ flips[r];
             for (int v = 0; v < tile_.vectors(); ++v)
-              tile_.sum(r, v).Set(MultiplyAdd(left[word], right[v * step + word], tile_.sum(r, v).Get()));
-            if (!row_sums.empty())
-              row_sums[r].Set(Dot(left[word], k_.Constant(U32(kEachByte)), row_sums[r].Get()));
+              tile_.sum(r, v).Set(MultiplyAdd(left, right[v * step + word], tile_.sum(r, v).Get()));
+            if (!row_sums.empty()) row_sums[r].Set(Dot(left, k_.Constant(U32(kEachByte)), row_sums[r].Get()));
           }
         }
       });
@@ -244,12 +281,7 @@ class ConvolutionKernel {
     const U32 width = k_.Size("width", image[2]);
     const U32 channels = k_.Size("filters", spec_.filters());
     const std::pair<U32, U32> place = PlaceOf(tile_.row());
-    const U32 output_row = place.first;
-    const Divisor down(k_, "output_height", attr_.rows.count);
-    const U32 batch = down.Quotient(output_row);
-    const U32 top = (output_row - batch * down.value()) * k_.Size("stride_y", attr_.rows.stride) -
-                    k_.Size("above", attr_.rows.before);
-    const U32 left = place.second * attr_.columns.stride - k_.Size("left", attr_.columns.before);
+    const Corner corner = CornerOf(place.first, place.second);
     const auto load = [&](const Memory& tensor, U32 pixel, int v) {
       return LoadWords(tensor, spec_.image.type,
                        {pixel * channels + ColumnOf(tile_.line() + v * lanes_), lanes_, Alignment()});
@@ -259,8 +291,8 @@ class ConvolutionKernel {
     };
 
     const auto add_taps = [&](U32 i, U32 first_tap) {
-      const U32 y = top + i * k_.Size("dilation_y", attr_.rows.dilation);
-      const U32 row_start = (batch * height + Min(y, height - 1)) * width;
+      const U32 y = corner.y + i * k_.Size("dilation_y", attr_.rows.dilation);
+      const U32 row_start = (corner.first_row + Min(y, height - 1)) * width;
       const U32 row_width = Select(y < height, width, 0);
       for (int v = 0; v < tile_.vectors(); ++v) {
         std::map<int64_t, U32> cells;
@@ -271,7 +303,7 @@ class ConvolutionKernel {
           for (int r = 0; r < launch_.tile.rows; ++r) {
             const int64_t offset = r * attr_.columns.stride + j * attr_.columns.dilation;
             if (!cells.contains(offset)) {
-              const U32 x = left + first_tap * attr_.columns.dilation + offset;
+              const U32 x = corner.x + first_tap * attr_.columns.dilation + offset;
               cells[offset] =
                   widen(Select(x < row_width, load(image_, row_start + Min(x, width - 1), v), Padding()),
                         spec_.image.type);
@@ -311,34 +343,29 @@ class ConvolutionKernel {
 
   void Finish(U32 row, U32 line, U32 sum, std::optional<Evaluator>& evaluator, DataType type) {
     const U32 filters = k_.Size("group_filters", group_filters_);
-    Bool is_real = WithinGroup(line) < filters;
     if (attr_.is_depthwise) {
       const auto [output_row, x] = PlaceOf(row);
-      const U32 width = k_.Size("output_width", attr_.columns.count);
-      is_real = is_real && x < width;
-      row = output_row * width + x;
+      row = output_row * k_.Size("output_width", attr_.columns.count) + x;
     }
-    k_.If(is_real, [&] {
-      const U32 column = ColumnOf(line);
-      const U32 bias = LoadWords(bias_, spec_.bias.type, {column, lanes_, Alignment()});
-      U32 bits =
-          spec_.sums_floats() ? Bitcast<U32>(Canonical(Bitcast<F32>(sum) + Bitcast<F32>(bias))) : sum + bias;
-      const Positions at = {row * k_.Size("filters", spec_.filters()) + column,
-                            lanes_,
-                            Alignment(),
-                            {{spec_.filters(), row, column}}};
-      if (evaluator) bits = evaluator->Evaluate(at, bits)[0];
-      const U32 words = Pack(bits, BitsOf(type));
-      if (at.alignment == lanes_) return output_.Store(at.first / lanes_, words);
-      const int per_word = ElementsPerWord(type);
-      const U32 overlap = (WithinGroup(line) - Min(WithinGroup(line), filters - lanes_)) / per_word;
-      k_.If(
-          overlap == 0, [&] { output_.StoreUnaligned(at.first / per_word, words); },
-          [&] {
-            for (int word = 1; word < words.lanes(); ++word)
-              k_.If(overlap <= word, [&] { output_.Store(at.first / per_word + word, words[word]); });
-          });
-    });
+    const U32 column = ColumnOf(line);
+    const U32 bias = LoadWords(bias_, spec_.bias.type, {column, lanes_, Alignment()});
+    U32 bits =
+        spec_.sums_floats() ? Bitcast<U32>(Canonical(Bitcast<F32>(sum) + Bitcast<F32>(bias))) : sum + bias;
+    const Positions at = {row * k_.Size("filters", spec_.filters()) + column,
+                          lanes_,
+                          Alignment(),
+                          {{spec_.filters(), row, column}}};
+    if (evaluator) bits = evaluator->Evaluate(at, bits)[0];
+    const U32 words = Pack(bits, BitsOf(type));
+    if (at.alignment == lanes_) return output_.Store(at.first / lanes_, words);
+    const int per_word = ElementsPerWord(type);
+    const U32 overlap = (WithinGroup(line) - Min(WithinGroup(line), filters - lanes_)) / per_word;
+    k_.If(
+        overlap == 0, [&] { output_.StoreUnaligned(at.first / per_word, words); },
+        [&] {
+          for (int word = 1; word < words.lanes(); ++word)
+            k_.If(overlap <= word, [&] { output_.Store(at.first / per_word + word, words[word]); });
+        });
   }
 
   const ConvolutionSpec& spec_;

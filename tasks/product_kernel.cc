@@ -35,7 +35,9 @@ class ProductKernel {
       evaluator_.emplace(k_, *part_.fused,
                          Evaluator::Setting{.branches = !launch_.cooperative, .own_inputs = part_.own_inputs},
                          plan, bindings);
-    SumTile::Stages stages = {.finish = [&](U32 row, U32 line, U32 sum) { Finish(row, line, sum); }};
+    SumTile::Stages stages = {
+        .is_wanted = [&](U32 line) { return ColumnOf(line) < k_.Size("columns", part_.columns); },
+        .finish = [&](U32 row, U32 line, U32 sum) { Finish(row, line, sum); }};
     if (tile_.is_matrix) {
       stages.together = [&] { AccumulateMatrixTiles(sums_.row(), sums_.line(), sums_.member()); };
     } else if (tile_.is_shared) {
@@ -160,49 +162,49 @@ class ProductKernel {
     }
   }
 
+  U32 ColumnOf(U32 line) { return k_.Size("first_column", part_.first_column) + line; }
+
   // Applies the epilogue to one vector of sums, and stores. Integer sums first lose their zero points; for
   // float sums those facts go unused, and so are never loaded.
   void Finish(U32 row, U32 line, U32 raw_sum) {
-    const U32 column = k_.Size("first_column", part_.first_column) + line;
+    const U32 column = ColumnOf(line);
     const U32 columns = k_.Size("columns", part_.columns);
-    k_.If(column < columns, [&] {
-      const auto column_fact = [&](ColumnFact fact) {
-        return weights_.Load(part_.weights.FactAt(k_, line, int{fact}) / lanes_, lanes_);
-      };
-      const auto row_fact = [&](RowFact fact) {
-        return activations_.Load(part_.activations.FactAt(k_, row, int{fact}));
-      };
-      const I32 sum = Bitcast<I32>(raw_sum + column_fact(kColumnBias) -
-                                   row_fact(kRowZeroPoint) * column_fact(kColumnSum) -
-                                   row_fact(kRowSum) * column_fact(kColumnZeroPoint));
-      const AnyValue x = sums_floats_        ? Bitcast<F32>(raw_sum).any()
-                         : part_.scales_rows ? (ToFloat(sum) * Bitcast<F32>(row_fact(kRowScale))).any()
-                                             : sum.any();
-      const AnyValue y = part_.epilogue(k_, part_.scales_rows ? DataType::kFloat32 : DataType::kInt32, x,
-                                        part_.parameters.LookUp(k_, parameters_, column, lanes_));
-      U32 bits = ToFields(y, part_.epilogue.output_type);
-      const bool is_ragged = part_.columns % lanes_ != 0;
-      if (evaluator_) {
-        const U32 whole_row = k_.Size("first_row", part_.first_row) + row;
-        const Positions at =
-            is_ragged
-                ? Positions{whole_row * columns + Min(column + k_.Ramp(lanes_), columns - 1)}
-                : Positions{
-                      whole_row * columns + column, lanes_, lanes_, {{part_.columns, whole_row, column}}};
-        bits = evaluator_->Evaluate(at, bits)[0];
-      }
-      const U32 words = Pack(bits, part_.stored_bits);
-      const U32 position = row * columns + column;
-      if (!is_ragged) return output_.Store(position / lanes_, words);
-      const int per_word = 32 / part_.stored_bits;
-      k_.If(
-          column + lanes_ <= columns, [&] { output_.StoreUnaligned(position / per_word, words); },
-          [&] {
-            for (int word = 0; word + 1 < words.lanes(); ++word)
-              k_.If(column + word * per_word < columns,
-                    [&] { output_.Store(position / per_word + word, words[word]); });
-          });
-    });
+
+    const auto column_fact = [&](ColumnFact fact) {
+      return weights_.Load(part_.weights.FactAt(k_, line, int{fact}) / lanes_, lanes_);
+    };
+    const auto row_fact = [&](RowFact fact) {
+      return activations_.Load(part_.activations.FactAt(k_, row, int{fact}));
+    };
+    const I32 sum =
+        Bitcast<I32>(raw_sum + column_fact(kColumnBias) - row_fact(kRowZeroPoint) * column_fact(kColumnSum) -
+                     row_fact(kRowSum) * column_fact(kColumnZeroPoint));
+    const AnyValue x = sums_floats_        ? Bitcast<F32>(raw_sum).any()
+                       : part_.scales_rows ? (ToFloat(sum) * Bitcast<F32>(row_fact(kRowScale))).any()
+                                           : sum.any();
+    const AnyValue y = part_.epilogue(k_, part_.scales_rows ? DataType::kFloat32 : DataType::kInt32, x,
+                                      part_.parameters.LookUp(k_, parameters_, column, lanes_));
+    U32 bits = ToFields(y, part_.epilogue.output_type);
+    const bool is_ragged = part_.columns % lanes_ != 0;
+    if (evaluator_) {
+      const U32 whole_row = k_.Size("first_row", part_.first_row) + row;
+      const Positions at =
+          is_ragged
+              ? Positions{whole_row * columns + Min(column + k_.Ramp(lanes_), columns - 1)}
+              : Positions{whole_row * columns + column, lanes_, lanes_, {{part_.columns, whole_row, column}}};
+      bits = evaluator_->Evaluate(at, bits)[0];
+    }
+    const U32 words = Pack(bits, part_.stored_bits);
+    const U32 position = row * columns + column;
+    if (!is_ragged) return output_.Store(position / lanes_, words);
+    const int per_word = 32 / part_.stored_bits;
+    k_.If(
+        column + lanes_ <= columns, [&] { output_.StoreUnaligned(position / per_word, words); },
+        [&] {
+          for (int word = 0; word + 1 < words.lanes(); ++word)
+            k_.If(column + word * per_word < columns,
+                  [&] { output_.Store(position / per_word + word, words[word]); });
+        });
   }
 
   const ProductPart& part_;

@@ -47,8 +47,7 @@ I32 MultiplyAsFloat64(I32 x, U32 high, U32 low, I32 exponent) {
 I32 MultiplySmall(I32 x, I32 mantissa, I32 exponent) {
   const I32 down = Max(-exponent, 0);
   const I32 halves = MultiplyHigh(x << (exponent + down + 2), mantissa);
-  const I32 nudge = Select(down > 0, (1 << down) + 1, 1) + ((x >> 31) & Select(down > 0, I32(-2), 0));
-  return (halves + nudge) >> (down + 1);
+  return (halves + ((1 << down) | 1) + ((x >> 31) & -2 * Min(down, 1))) >> (down + 1);
 }
 
 absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const OperationDef& definition,

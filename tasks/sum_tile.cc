@@ -65,20 +65,25 @@ void SumTile::BuildTile(const Stages& stages) {
 }
 
 void SumTile::FinishRows(const Stages& stages) {
-  const U32 rows = k_.Size("rows", rows_);
-  const auto finish_row = [&](U32 at, int r) {
-    for (int v = 0; v < vectors_; ++v) stages.finish(at, line() + v * lanes_, sum(r, v).Get());
-  };
-  if (launch_.cooperative || tile_.rows == 1) {
-    for (int r = 0; r < tile_.rows; ++r) k_.If(row() + r < rows, [&] { finish_row(row() + r, r); });
-    return;
+  const U32 end = stages.end_of_rows ? stages.end_of_rows() : k_.Size("rows", rows_);
+  for (int v = 0; v < vectors_; ++v) {
+    const U32 first_line = line() + v * lanes_;
+    // Each row is nested in the one before, so that a compiler can load the column's parameters once.
+    const std::function<void(int)> finish_from = [&](int r) {
+      stages.finish(row() + r, first_line, sum(r, v).Get());
+      if (r + 1 < tile_.rows) k_.If(row() + (r + 1) < end, [&] { finish_from(r + 1); });
+    };
+    // A CPU's driver compiles slowly, and moving registers costs it nothing. So there one copy of the
+    // epilogue serves all rows, which move up to meet it.
+    const auto finish_in_a_loop = [&] {
+      k_.ForAtLeastOnce(row(), Min(row() + tile_.rows, end), [&](U32 at) {
+        stages.finish(at, first_line, sum(0, v).Get());
+        for (int r = 1; r < tile_.rows; ++r) sum(r - 1, v).Set(sum(r, v).Get());
+      });
+    };
+    k_.If(stages.is_wanted(first_line),
+          [&] { launch_.cooperative || tile_.rows == 1 ? finish_from(0) : finish_in_a_loop(); });
   }
-  // A CPU's driver compiles slowly, and moving registers costs it nothing. So one copy of the epilogue serves
-  // all rows, which move up to meet it.
-  k_.For(row(), Min(row() + tile_.rows, rows), 1, [&](U32 at) {
-    finish_row(at, 0);
-    for (size_t i = vectors_; i < sums_.size(); ++i) sums_[i - vectors_].Set(sums_[i].Get());
-  });
 }
 
 // As many rows at a time as shared memory holds; each is added up and finished by another member.
@@ -95,16 +100,18 @@ void SumTile::MergeAndFinish(const Stages& stages, Bool is_real) {
         partial.Store(k_.LocalIndex() + r * group_size, sum(first + r, v).Get());
       k_.Barrier();
       const U32 own_row = row() + first + member_;
-      k_.If(is_real && member_ < batch && own_row < k_.Size("rows", rows_), [&] {
-        const U32 start = member_ * group_size + k_.LocalIndex() - member_ * member_stride_;
-        const Variable<uint32_t> total = k_.Declare(U32(0).Broadcast(lanes_));
-        k_.For(0, tile_.depth_split, 1, [&](U32 i) {
-          const U32 term = partial.Load(start + i * member_stride_, lanes_);
-          total.Set(sums_floats_ ? Bitcast<U32>(Bitcast<F32>(total.Get()) + Bitcast<F32>(term))
-                                 : total.Get() + term);
-        });
-        stages.finish(own_row, line() + v * lanes_, total.Get());
-      });
+      k_.If(is_real && member_ < batch && own_row < k_.Size("rows", rows_) &&
+                stages.is_wanted(line() + v * lanes_),
+            [&] {
+              const U32 start = member_ * group_size + k_.LocalIndex() - member_ * member_stride_;
+              const Variable<uint32_t> total = k_.Declare(U32(0).Broadcast(lanes_));
+              k_.For(0, tile_.depth_split, 1, [&](U32 i) {
+                const U32 term = partial.Load(start + i * member_stride_, lanes_);
+                total.Set(sums_floats_ ? Bitcast<U32>(Bitcast<F32>(total.Get()) + Bitcast<F32>(term))
+                                       : total.Get() + term);
+              });
+              stages.finish(own_row, line() + v * lanes_, total.Get());
+            });
     }
   }
 }

@@ -20,7 +20,10 @@ class SumTile {
     // Both add to the sums. The whole group reaches the first, also where its tile lies past an edge.
     std::function<void()> together;
     std::function<void()> alone;
-    // Gets a whole sum for `lanes` lines from `line`, in a row that exists.
+    // Whether the vector from a line is wanted. Optionally, where the wanted rows of the tile end.
+    std::function<Bool(U32 line)> is_wanted;
+    std::function<U32()> end_of_rows;
+    // Gets a whole sum that is wanted.
     std::function<void(U32 row, U32 line, U32 sum)> finish;
   };
   // Writes the kernel, and returns how many invocations it needs.
