@@ -332,10 +332,24 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
     case Op::kPack:
       return {absl::StrCat("as_$T(", OpenClConversion(target, "$0", NarrowType(operand(0), type)), ")")};
     case Op::kLoad:
-      return {ElementOf(language, code.memories[instruction.literals[0]], type.lanes)};
+      return {absl::StrCat(instruction.operands.size() == 1 ? "" : "(&",
+                           ElementOf(language, code.memories[instruction.literals[0]], type.lanes),
+                           instruction.operands.size() == 1 ? "" : ")[$1]")};
     case Op::kStore:
       return {ElementOf(language, code.memories[instruction.literals[0]], operand(1).lanes) + " = $1"};
     default:
+      // Clang's own way takes twice the instructions. VNNI implies AVX-512.
+      if (instruction.op == Op::kMultiplyHigh && type.lanes == kMaxLanes && target.features.dot_vnni) {
+        return {"high_half_$T($0, $1)",
+                "$T high_half_$T($T a, $T b) {\n"
+                "  $T even, odd;\n"
+                "  __asm__(\"vpmul$Udq %2, %1, %0\" : \"=v\"(even) : \"v\"(a), \"v\"(b));\n"
+                "  __asm__(\"vpmul$Udq %2, %1, %0\" : \"=v\"(odd) : \"v\"(a.s1032547698badcfe), "
+                "\"v\"(b.s1032547698badcfe));\n"
+                "  return __builtin_shufflevector(even, odd, 1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, "
+                "29, 15, 31);\n"
+                "}\n"};
+      }
       if (instruction.op == Op::kBitcast && language == Language::kGlsl)
         return {GlslBitcast(operand(0).scalar, type.scalar)};
       return LookUp(target, instruction);

@@ -73,7 +73,7 @@ enum class Op {
   kMultiplyMatrices,  // operands: left, right, and sums to add to
 
   // The literal is an index into KernelCode::memories.
-  kLoad,           // operand: an index, counted in vectors of the result's width
+  kLoad,           // operands: an index in vectors of the result's width, and in OpenCL maybe an offset
   kLoadUnaligned,  // operand: an index, counted in words
   kLoadMatrix,     // operands: its first word, and the words from one line to the next
   kRead,           // operand: a kDeclare

@@ -83,6 +83,11 @@ U32 Memory::Load(U32 index, int lanes) const {
   return U32(kernel_->Append(Op::kLoad, {Scalar::kU32, lanes}, {index.any()}, {index_}));
 }
 
+U32 Memory::LoadAfter(U32 first, U32 offset, int lanes) const {
+  if (kernel_->target().language == Language::kGlsl) return Load(first + offset, lanes);
+  return U32(kernel_->Append(Op::kLoad, {Scalar::kU32, lanes}, {first.any(), offset.any()}, {index_}));
+}
+
 void Memory::Store(U32 index, U32 words) const {
   kernel_->Append(Op::kStore, {}, {index.any(), words.any()}, {index_});
 }

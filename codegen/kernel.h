@@ -20,6 +20,9 @@ class Memory {
   // Words [index * lanes, (index + 1) * lanes).
   U32 Load(U32 index, int lanes = 1) const;
   void Store(U32 index, U32 words) const;
+  // Load(first + offset, lanes) where that sum does not wrap, so that a compiler can keep a pointer to
+  // `first`.
+  U32 LoadAfter(U32 first, U32 offset, int lanes = 1) const;
 
   // Words [first_word, first_word + lanes) of a buffer. Fast on a CPU only.
   U32 LoadUnaligned(U32 first_word, int lanes) const;

@@ -45,13 +45,17 @@ struct Trial {
         [](float a, [[maybe_unused]] float b) { return CanonicalBits(host); }     \
   }
 
+U32 Widened(F32 x, int lanes) {
+  return Generate(lanes / kLanes, [&](int) { return Bitcast<U32>(x); });
+}
+
 // At one of the widths that have lowerings of their own, with the first operand's bytes taken as signed.
 template <int kWidth>
 U32 SignedDot(F32 a, F32 b) {
-  const auto widened = [](F32 x) { return Generate(kWidth / kLanes, [&](int) { return Bitcast<U32>(x); }); };
   const bool is_unsigned = DotTakesUnsigned(a.kernel().features());
-  const I32 excess = is_unsigned ? Dot(0x80808080, widened(b), 0) : 0;
-  return Bitcast<U32>(Dot(widened(a) ^ (is_unsigned ? 0x80808080 : 0), widened(b), 7) - excess)
+  const I32 excess = is_unsigned ? Dot(0x80808080, Widened(b, kWidth), 0) : 0;
+  return Bitcast<U32>(Dot(Widened(a, kWidth) ^ (is_unsigned ? 0x80808080 : 0), Widened(b, kWidth), 7) -
+                      excess)
       .Slice(kWidth - kLanes, kLanes);
 }
 
@@ -130,7 +134,11 @@ constexpr std::array kTrials = {
           [](F32 a, F32 b) { return MultiplyHigh(Bitcast<U32>(a), Bitcast<U32>(b)); },
           [](float a, float b) -> uint32_t { return uint64_t{BitsOf(a)} * BitsOf(b) >> 32; }},
     Trial{"the high half of a signed product",
-          [](F32 a, F32 b) { return Bitcast<U32>(MultiplyHigh(Bitcast<I32>(a), Bitcast<I32>(b))); },
+          [](F32 a, F32 b) {
+            return Bitcast<U32>(
+                       MultiplyHigh(Bitcast<I32>(Widened(a, kMaxLanes)), Bitcast<I32>(Widened(b, kMaxLanes))))
+                .Slice(kMaxLanes - kLanes, kLanes);
+          },
           [](float a, float b) -> uint32_t {
             return int64_t{std::bit_cast<int32_t>(a)} * std::bit_cast<int32_t>(b) >> 32;
           }},

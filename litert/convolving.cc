@@ -240,8 +240,13 @@ class Convolver {
           b_.Mul(b_.Reshape(*range.zero_point, per_stretch), b_.Constant(SumsOfFilters(weights)));
       sums = b_.Sub(sums, excess);
     }
-    const LayerOr real = b_.Mul(b_.Cast(sums, DataType::kFloat32), b_.Reshape(range.scale, per_stretch));
-    const LayerOr scaled = b_.Mul(real, b_.Constant(PerFilter(weights_.quantization.scales, 1.0f)));
+    const LayerOr real = b_.Cast(sums, DataType::kFloat32);
+    const LayerOr input_scale = b_.Reshape(range.scale, per_stretch);
+    const LayerOr weight_scale = b_.Constant(PerFilter(weights_.quantization.scales, 1.0f));
+    // The order of the products is LiteRT's, since a last bit may become a whole step in the next layer.
+    const bool goes_in_turn = node_.code() == BuiltinCode::kConv2D && plan_.is_asymmetric;
+    const LayerOr scaled = goes_in_turn ? b_.Mul(b_.Mul(real, weight_scale), input_scale)
+                                        : b_.Mul(real, b_.Mul(weight_scale, input_scale));
     return Activated(node_, b_.Add(scaled, b_.Constant(bias)));
   }
 

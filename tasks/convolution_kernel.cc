@@ -251,10 +251,10 @@ class ConvolutionKernel {
       k_.For(tile_.member(), words / step, launch_.tile.depth_split, [&](U32 at) {
         std::vector<U32> right(step * tile_.vectors());
         for (size_t i = 0; i < right.size(); ++i)
-          right[i] = weights_.Load(right_starts[i / step] + (at * step + i % step) * (kWeightPanel / lanes_),
-                                   lanes_);
+          right[i] = weights_.LoadAfter(right_starts[i / step] + i % step * (kWeightPanel / lanes_),
+                                        at * (step * kWeightPanel / lanes_), lanes_);
         for (int r = 0; r < rows; ++r) {
-          const U32 loaded = image_.Load(left_starts[r] + at, step);
+          const U32 loaded = image_.LoadAfter(left_starts[r], at, step);
           for (int word = 0; word < step; ++word) {
             U32 left = has_padding ? loaded[word] & masks[r] : loaded[word];
             if (input_shift_ != 0 || (has_padding && !spec_.sums_floats())) left = left ^ flips[r];
