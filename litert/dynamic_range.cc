@@ -2,6 +2,7 @@
 
 #include <rung/litert/layers.h>
 #include <rung/tasks/quantize_by_factor.h>
+#include <rung/tasks/range_zero_point.h>
 
 #include <cfloat>
 
@@ -31,8 +32,7 @@ absl::StatusOr<DynamicRange> FindDynamicRange(const Node& node, const Source& x,
   const LayerOr high = Clamped(node, Reduced(node, x, split, ReduceKind::kMax), 0, FLT_MAX);
   RUNG_ASSIGN_OR_RETURN(range.scale, b.Div(b.Sub(high, low), 255));
   RUNG_ASSIGN_OR_RETURN(range.inverse, b.Div(1, range.scale));
-  RUNG_ASSIGN_OR_RETURN(range.zero_point,
-                        Rounded(node, b.Sub(-128, b.Div(low, range.scale)), DataType::kInt32, -128, 127));
+  RUNG_ASSIGN_OR_RETURN(range.zero_point, b.Apply("ZeroPoint", RangeZeroPoint(), {low, high}));
   return range;
 }
 

@@ -6,7 +6,7 @@ rung_layer(tasks
           uniform_quantize.cc uniform_requantize.cc validation.cc weight_only_dot.cc
           arithmetic.cc bound_operation.cc concat.cc convolution.cc convolution_kernel.cc sum_tile.cc
            evaluator.cc fill.cc formula.cc fused.cc gather.cc movement.cc
-          positions.cc quantize_by_factor.cc rescale.cc site.cc
+          positions.cc quantize_by_factor.cc range_zero_point.cc rescale.cc site.cc
   DEPENDS rung::gpu rung::quant)
 
 # The layers that LiteRT's operators need.

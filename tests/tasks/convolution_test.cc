@@ -1,4 +1,5 @@
 #include <rung/tasks/convolution.h>
+#include <rung/tasks/range_zero_point.h>
 #include <rung/tasks/rescale.h>
 
 #include <cmath>
@@ -124,6 +125,17 @@ TEST_P(Convolutions, RescaleIsExactAtEveryStep) {
                                 {Must(HostTensor::FromInts({std::ssize(sums) / 64, 64}, sums))}},
                                Parameters::kConstant));
   EXPECT_TRUE(Gives({Rescale({{0.25}}), {Ints({1, -1, 5, -6})}}, Ints({1, 0, 2, -2}, kInt8)));
+}
+
+TEST_P(Convolutions, HybridZeroPointsOfSymmetricRangesFallAsInFloat64) {
+  std::vector<float> lows = {0, 0, -3, -1};
+  std::vector<float> highs = {0, 2, 0, 4};
+  for (uint32_t bits = 0x3f800000; bits < 0x40000000; bits += 4099) {
+    highs.push_back(std::bit_cast<float>(bits));
+    lows.push_back(-highs.back());
+  }
+  EXPECT_TRUE(MatchesReference({RangeZeroPoint(), {Floats(lows), Floats(highs)}}));
+  EXPECT_TRUE(Gives({RangeZeroPoint(), {Floats({-4.375, -1}), Floats({4.375, 4})}}, Ints({0, -77})));
 }
 
 TEST(ConvolutionLimits, AreNamed) {
