@@ -232,7 +232,7 @@ static void TestUnsoundModels(rung_device* device) {
   const uint32_t zeros[16] = {0};
   rung_executable* model = NULL;
   REFUSED("tflite", rung_compile_model, device, zeros, sizeof zeros, 0, &model);
-  REFUSED("tflite", rung_compile_model, device, NULL, 0, 0, &model);
+  REFUSED("0 bytes", rung_compile_model, device, NULL, 0, 0, &model);
   REFUSED("tflite", rung_compile_model, device, (const char*)zeros + 1, 32, 0, &model);
   REFUSED("flags", rung_compile_model, device, zeros, sizeof zeros, 2, &model);
 }
