@@ -1,3 +1,5 @@
+include(CheckLinkerFlag)
+
 # The compiler settings of every rung target.
 function(rung_configure target)
   target_compile_features(${target} PRIVATE cxx_std_20)
@@ -11,7 +13,13 @@ endfunction()
 function(rung_make_small target)
   if(RUNG_SMALL)
     set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections $<$<NOT:$<CONFIG:Debug>>:-Os>)
+    # A frame pointer shortens the unwind tables by more than it costs.
+    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections -fno-omit-frame-pointer
+                           $<$<NOT:$<CONFIG:Debug>>:-Os>)
+    # These need no dynamic_cast, and have many lambdas, whose names std::function would keep.
+    if(target MATCHES "^rung_(codegen|tasks|graph|litert)$")
+      target_compile_options(${target} PRIVATE -fno-rtti)
+    endif()
   endif()
 endfunction()
 
@@ -71,7 +79,13 @@ function(rung_shared_object name output_name)
   add_library(${name} SHARED ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_DEPENDS})
   rung_configure(${name})
+  rung_make_small(${name})
   rung_link_whole(${name})
+  # Templates make many identical functions, which GNU's default linker cannot fold.
+  check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=all" RUNG_HAS_GOLD)
+  if(RUNG_SMALL AND RUNG_HAS_GOLD)
+    target_link_options(${name} PRIVATE -fuse-ld=gold LINKER:--icf=all)
+  endif()
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports})
   set_target_properties(${name} PROPERTIES
     OUTPUT_NAME ${output_name}

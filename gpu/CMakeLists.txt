@@ -7,4 +7,4 @@ rung_layer(gpu
           device.cc dispatch_order.cc sequence.cc timing.cc tuner.cc
   DEPENDS rung::base rung::codegen rung::quant)
 target_include_directories(rung_gpu SYSTEM PRIVATE ${FP16_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-rung_optimize_for_speed(disk_cache.cc host_tensor.cc)
+rung_optimize_for_speed(host_tensor.cc)

@@ -86,7 +86,25 @@ backends() {
 }
 
 arm() {
-  scripts/test_arm.sh
+  scripts/arm_sysroot.sh
+  arm-linux-gnueabihf-g++ -std=c++20 -fsyntax-only -include frontends/delegate/abi.h -x c++ /dev/null
+  cmake --preset aarch64
+  cmake --build --preset aarch64 --parallel "$(nproc)" --target rung rung_delegate_plugin rung_c_test rung_quant_test rung_test
+  local built=$root/build/aarch64 sysroot=$root/build/arm-sysroot
+  if aarch64-linux-gnu-objdump -d "$built"/*/librung_*.a | grep -E '\s(fn?m(add|sub)|fml[as])\s'; then
+    echo "The host code fuses these multiplies and adds." >&2 && exit 1
+  fi
+  # qemu shows the drivers this machine's /proc/cpuinfo.
+  local -x QEMU_LD_PREFIX=$sysroot QEMU_CPU=cortex-a72 POCL_LLVM_CPU_NAME=cortex-a72 \
+    OCL_ICD_VENDORS=$sysroot/etc/OpenCL/vendors VK_ICD_FILENAMES=$sysroot/usr/share/vulkan/icd.d/lvp_icd.aarch64.json
+  qemu-aarch64 "$built/rung_quant_test" --gtest_brief=1
+  ctest --test-dir "$built" -R make_locale
+  (cd tests && LOCPATH=$built/tests qemu-aarch64 "$built/rung_test" --gtest_brief=1 --gtest_filter='-*/opencl:*/vulkan')
+  # Emulated, the drivers' compilers are too slow for all the device tests.
+  for backend in opencl vulkan; do
+    qemu-aarch64 "$built/rung_c_test" $backend
+    qemu-aarch64 "$built/rung" check --backend $backend
+  done
 }
 
 (($#)) || set -- sanitizers threads fuzzers exhaustive delegate drivers backends arm

@@ -2,7 +2,6 @@ rung_shared_object(rung_c rung
   SOURCES boundary.cc device.cc executable.cc layers.cc model.cc network.cc operation.cc
   DEPENDS rung::backends rung::litert)
 add_library(rung::c ALIAS rung_c)
-rung_make_small(rung_c)
 target_compile_definitions(rung_c PRIVATE RUNG_VERSION="${PROJECT_VERSION}")
 set_target_properties(rung_c PROPERTIES EXPORT_NAME c)
 # Wheels and Android packages hold no symbolic links.

@@ -3,3 +3,5 @@ rung_layer(delegate
   DEPENDS rung::backends rung::litert)
 
 rung_shared_object(rung_delegate_plugin rung_delegate SOURCES delegate.cc DEPENDS rung::delegate)
+# exports.map alone says what is visible.
+set_target_properties(rung_delegate_plugin PROPERTIES CXX_VISIBILITY_PRESET default)
