@@ -1,5 +1,3 @@
-include(CheckLinkerFlag)
-
 # The compiler settings of every rung target.
 function(rung_configure target)
   target_compile_features(${target} PRIVATE cxx_std_20)
@@ -81,11 +79,6 @@ function(rung_shared_object name output_name)
   rung_configure(${name})
   rung_make_small(${name})
   rung_link_whole(${name})
-  # Templates make many identical functions, which GNU's default linker cannot fold.
-  check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=all" RUNG_HAS_GOLD)
-  if(RUNG_SMALL AND RUNG_HAS_GOLD)
-    target_link_options(${name} PRIVATE -fuse-ld=gold LINKER:--icf=all)
-  endif()
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports})
   set_target_properties(${name} PROPERTIES
     OUTPUT_NAME ${output_name}
