@@ -10,5 +10,5 @@ set_target_properties(rung_delegate_plugin PROPERTIES CXX_VISIBILITY_PRESET defa
 include(CheckLinkerFlag)
 check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=all" RUNG_HAS_GOLD)
 if(RUNG_SMALL AND RUNG_HAS_GOLD)
-  target_link_options(rung_delegate_plugin PRIVATE -fuse-ld=gold LINKER:--icf=all)
+  target_link_options(rung_delegate_plugin PRIVATE -fuse-ld=gold LINKER:--icf=all LINKER:--exclude-libs,ALL)
 endif()
