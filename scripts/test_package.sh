@@ -44,9 +44,9 @@ echo "$bytes bytes"
 ((bytes <= 1200000)) || fail "That is over 1.2 MB."
 
 echo "== The wheel"
-quietly pip wheel . --no-build-isolation --no-deps --wheel-dir "$scratch" -C cmake.define.RUNG_WERROR=ON \
-  -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache -C 'cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG' \
-  -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+defines='RUNG_WERROR=ON;CMAKE_CXX_COMPILER_LAUNCHER=ccache;CMAKE_EXPORT_COMPILE_COMMANDS=ON'
+SKBUILD_CMAKE_DEFINE="$defines;CMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG" \
+  quietly pip wheel . --no-build-isolation --no-deps --wheel-dir "$scratch"
 python3 -m venv --without-pip "$scratch/venv"
 quietly pip --python "$scratch/venv/bin/python" install --no-compile -c scripts/requirements.txt \
   "$(echo "$scratch"/rung-*.whl)[litert]"
