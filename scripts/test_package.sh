@@ -45,7 +45,7 @@ echo "$bytes bytes"
 
 echo "== The wheel"
 defines='RUNG_WERROR=ON;CMAKE_CXX_COMPILER_LAUNCHER=ccache;CMAKE_EXPORT_COMPILE_COMMANDS=ON'
-SKBUILD_CMAKE_DEFINE="$defines;CMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG" \
+CXX=${CXX:-c++} SKBUILD_CMAKE_DEFINE="$defines;CMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG" \
   quietly pip wheel . --no-build-isolation --no-deps --wheel-dir "$scratch"
 python3 -m venv --without-pip "$scratch/venv"
 quietly pip --python "$scratch/venv/bin/python" install --no-compile -c scripts/requirements.txt \
