@@ -37,25 +37,43 @@ absl::Status CheckShapeTensor(const Tensor& tensor) {
   return absl::OkStatus();
 }
 
-// Types are checked by creating the operation, which takes whole shapes. So unknown dimensions are given
-// sizes that the shape function accepts, if 1 or a known dimension does.
-std::optional<OperationDef> ExampleOf(const BoundOperation& operation,
-                                      const std::vector<const Tensor*>& inputs, Shapes shapes) {
+std::vector<int64_t> WithOnesForUnknown(std::vector<int64_t> dims) {
+  for (int64_t& dim : dims) dim = dim < 0 ? 1 : dim;
+  return dims;
+}
+
+// Gives unknown dimensions sizes that the shape function accepts, if 1 or a known dimension does.
+std::optional<Shapes> ExampleShapes(const BoundOperation& operation, Shapes shapes) {
+  // This nearly always serves, and the search is quadratic in the inputs.
+  Shapes ones;
+  for (const PartialShape& shape : shapes) ones.emplace_back(WithOnesForUnknown(shape.dims()));
+  if (operation.shape(ones).ok()) return ones;
+
   std::set<int64_t> sizes = {1};
   for (const PartialShape& shape : shapes) sizes.insert(shape.dims().begin(), shape.dims().end());
   sizes.erase(PartialShape::kUnknown);
-  OperationDef example;
-  for (size_t i = 0; i < shapes.size(); ++i) {
-    std::vector<int64_t> dims = shapes[i].dims();
+  for (PartialShape& shape : shapes) {
+    std::vector<int64_t> dims = shape.dims();
     for (int64_t& dim : dims) {
       const auto fits = [&](int64_t size) {
         dim = size;
-        shapes[i] = PartialShape(dims);
+        shape = PartialShape(dims);
         return operation.shape(shapes).ok();
       };
       if (dim < 0 && std::none_of(sizes.begin(), sizes.end(), fits)) return std::nullopt;
     }
-    const absl::StatusOr<Shape> shape = Shape::Create(dims);
+  }
+  return shapes;
+}
+
+// Types are checked by creating the operation, which takes whole shapes.
+std::optional<OperationDef> ExampleOf(const BoundOperation& operation,
+                                      const std::vector<const Tensor*>& inputs, const Shapes& given) {
+  const std::optional<Shapes> shapes = ExampleShapes(operation, given);
+  if (!shapes) return std::nullopt;
+  OperationDef example;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const absl::StatusOr<Shape> shape = Shape::Create((*shapes)[i].dims());
     if (!shape.ok()) return std::nullopt;
     example.inputs.push_back(inputs[i]->value ? Operand(*inputs[i]->value)
                                               : Operand({inputs[i]->type, *shape}));
@@ -191,10 +209,7 @@ LayerOr NetworkBuilder::Input(const std::string& name, DataType type,
                               const std::vector<int64_t>& dims) const {
   const NetworkBuilder named = Named(name);
   if (HasName(network_->inputs_, name)) return named.Refuse("Input", Invalid("another input has that name"));
-  std::vector<int64_t> least = dims;
-  std::replace_if(
-      least.begin(), least.end(), [](int64_t dim) { return dim < 0; }, 1);
-  const absl::StatusOr<rung::Shape> shape = rung::Shape::Create(least);
+  const absl::StatusOr<rung::Shape> shape = rung::Shape::Create(WithOnesForUnknown(dims));
   RUNG_RETURN_IF_ERROR(
       named.Refuse("Input", shape.ok() ? CheckElementCount({type, *shape}) : shape.status()));
   const Layer* layer = named.Append({.kind = "Input", .output = {type, PartialShape(dims)}});

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <rung/tasks/movement.h>
 
 #include <cfloat>
 #include <cmath>
@@ -168,6 +169,17 @@ TEST_F(Builder, ScalarsTakeTheirOperandsType) {
   EXPECT_TRUE(SameBits(Ints({INT32_MAX}), Value(b.Add(Ints({0}), int64_t{INT32_MAX}))));
   EXPECT_TRUE(SameBits(Floats({1.5}, kFloat16), Value(b.Add(Floats({1}, kFloat16), 0.5))));
   EXPECT_TRUE(FailsWith(b.Add(Ints({0}), int64_t{1} << 40), "is no int32"));
+}
+
+TEST_F(Builder, ChecksAWideLayerOfUnknownSizeInLinearTime) {
+  int shape_checks = 0;
+  BoundOperation counted = Concat(1);
+  counted.shape = [&shape_checks, shape = counted.shape](const Shapes& inputs) {
+    ++shape_checks;
+    return shape(inputs);
+  };
+  EXPECT_EQ(Def(b.Apply("Concat", counted, std::vector<Source>(100, In(kInt8, {-1, 3})))), "int8[?,300]");
+  EXPECT_LE(shape_checks, 2);
 }
 
 TEST_F(Builder, FindsProducersByIdentity) {
