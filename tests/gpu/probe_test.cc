@@ -1,6 +1,7 @@
 #include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
 
-#include "../support/device_test.h"
+#include "../support/network_test.h"
 
 namespace rung::test {
 namespace {
@@ -130,6 +131,27 @@ TEST_P(Probe, AKernelThatNeedsASmallerGroupGetsOne) {
                                       Parameters::kOnDevice))
                 .differing,
             0);
+}
+
+TEST_P(Probe, CheckLayersNamesOnlyTheStepThatIsMiscompiled) {
+  const NetworkBuilder b;
+  const LayerOr sum = b.Named("first").Add(b.Input("x", DataType::kInt32, {4}), 1);
+  const Network network = Finish(b, {b.Named("third").Neg(b.Named("second").Max(sum, 0))});
+  const auto differing_layers = [&](const std::string& kernel) {
+    const auto fault = [&](ProgramSource& source) {
+      return source.name == kernel ? Miscompile({{" max(", " min("}, {"(max(", "(min("}})(source)
+                                   : absl::OkStatus();
+    };
+    const auto faulty = Must(Runtime::Create(std::make_unique<FaultyDevice>(NewDevice(), Features(), fault)));
+    std::vector<std::string> names;
+    for (const LayerComparison& layer : Must(CheckLayers(*faulty, network, {Ints({-5, -1, 2, 7})}))) {
+      if (layer.comparison.differing > 0) names.push_back(layer.name);
+    }
+    return names;
+  };
+  // The fused step is held against its layers alone, so it differs in both cases.
+  EXPECT_THAT(differing_layers("max"), testing::ElementsAre("second", "first + second + third"));
+  EXPECT_THAT(differing_layers("add_max_neg"), testing::ElementsAre("first + second + third"));
 }
 
 TEST_P(Probe, TheMinimalProfileHasNothingOptional) {
