@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kMostMembers = 32;
 constexpr int kMostTensors = 16;
 constexpr int kDeepestIndexing = 5;
+// A constant is small if one binding holds this many like it.
+constexpr int kSmallConstants = 64;
 
 struct Use {
   int consumer;
@@ -89,7 +91,7 @@ class Grouper {
     });
   }
 
-  // Adds the node if the kernel then stays within its limits. One binding is kept for all constants.
+  // Adds the node if the kernel then stays within its limits. One binding is kept for all small constants.
   bool TryToAdd(int node, const Place& place, bool is_stored) {
     OpenGroup& group = groups_[place.group];
     std::set<int> loaded = group.loaded;
@@ -97,6 +99,11 @@ class Grouper {
     ForEachOperand(node, [&](int operand, Access) {
       if (places_[operand].group != place.group) loaded.insert(operand);
     });
+    for (const int input : graph_.nodes[node].inputs) {
+      const Node& operand = graph_.nodes[input];
+      if (operand.constant && operand.def.device_bytes() > device_.max_binding_bytes / kSmallConstants)
+        loaded.insert(input);
+    }
     const int own = group.product ? candidates_[*group.product].operation->fusion->bindings : 0;
     const int64_t tensors = own + std::ssize(loaded) + std::ssize(group.outputs) + (is_stored ? 1 : 0);
     const bool fits = group.members.size() < kMostMembers &&

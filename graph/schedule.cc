@@ -7,7 +7,16 @@
 namespace rung {
 namespace {
 
-absl::StatusOr<std::vector<Candidate>> FindCandidates(const Graph& graph, bool fuse) {
+// Whether the node can be its input's memory under another shape. A fused kernel would bind all of that.
+bool IsAlias(const Graph& graph, const Node& node, const Formula& formula, const DeviceInfo& device) {
+  if (!formula.is_view || formula.access != std::vector{Access::kInPlace}) return false;
+  const Node& input = graph.nodes[node.inputs[0]];
+  return !input.constant && (input.def.shape.elements() == node.def.shape.elements() ||
+                             input.def.device_bytes() <= device.max_binding_bytes);
+}
+
+absl::StatusOr<std::vector<Candidate>> FindCandidates(const Graph& graph, const DeviceInfo& device,
+                                                      bool fuse) {
   std::vector<Candidate> candidates(graph.nodes.size());
   for (int index = 0; index < std::ssize(candidates); ++index) {
     const Node& node = graph.nodes[index];
@@ -18,9 +27,7 @@ absl::StatusOr<std::vector<Candidate>> FindCandidates(const Graph& graph, bool f
     if (!fuse || node.def.shape.elements() == 0) candidate.operation->fusion = nullptr;
     const std::shared_ptr<const Fusion>& fusion = candidate.operation->fusion;
     if (fusion == nullptr || !fusion->formula) continue;
-    const Formula& formula = candidate.formula.emplace(fusion->formula());
-    if (formula.is_view && formula.access == std::vector{Access::kInPlace} &&
-        !graph.nodes[node.inputs[0]].constant)
+    if (IsAlias(graph, node, candidate.formula.emplace(fusion->formula()), device))
       candidate = {.storage = candidates[node.inputs[0]].storage};
   }
   return candidates;
@@ -45,10 +52,11 @@ Expression ExpressionOf(const Graph& graph, std::vector<Candidate>& candidates, 
     const std::vector<int>& inputs = graph.nodes[member].inputs;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const int operand = candidates[inputs[i]].storage;
-      const bool is_loaded = candidates[member].formula->access[i] != Access::kNever &&
-                             !std::binary_search(formulas.begin(), formulas.end(), operand);
-      if (!is_loaded || !value_of.emplace(operand, expression.inputs.size()).second) continue;
       const Node& node = graph.nodes[operand];
+      // A formula may ask for the type of a constant that it reads as a table of its own.
+      const bool is_input = node.constant || (candidates[member].formula->access[i] != Access::kNever &&
+                                              !std::binary_search(formulas.begin(), formulas.end(), operand));
+      if (!is_input || !value_of.emplace(operand, expression.inputs.size()).second) continue;
       expression.inputs.push_back(node.constant ? Operand(*node.constant) : Operand(node.def));
       AddInput(graph, operand, step);
     }
@@ -83,7 +91,7 @@ Step StepOf(const Graph& graph, std::vector<Candidate>& candidates, const Group&
 }  // namespace
 
 absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const DeviceInfo& device, bool fuse) {
-  RUNG_ASSIGN_OR_RETURN(std::vector<Candidate> candidates, FindCandidates(graph, fuse));
+  RUNG_ASSIGN_OR_RETURN(std::vector<Candidate> candidates, FindCandidates(graph, device, fuse));
   Schedule schedule;
   for (const Candidate& candidate : candidates) schedule.storage.push_back(candidate.storage);
   for (const Group& group : FormGroups(graph, candidates, device)) {

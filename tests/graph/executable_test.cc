@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <rung/tasks/quantized_binary.h>
 #include <nlohmann/json.hpp>
 
 #include <cfloat>
@@ -49,6 +50,16 @@ TEST_P(Networks, ProductsNextToUnderflowAreExact) {
   const std::vector inputs = {Floats({FLT_MIN, FLT_MIN, 0x1.000002p-126f, FLT_MIN})};
   EXPECT_TRUE(AllSameBits({Floats({FLT_MIN, 0, FLT_MIN, 0})}, Must(RunReference(network, inputs))));
   EXPECT_TRUE(RunsAsReference(runtime(), network, inputs));
+}
+
+TEST_P(Networks, AConstantThatBecomesATableKeepsItsType) {
+  const NetworkBuilder b;
+  const LayerOr squares = b.Abs(b.Input("squares", kInt32, {40, 3}));
+  const BoundOperation normalize = QuantizedBinary({.kind = QuantizedBinaryKind::kNormalize, .high = 255});
+  const Network network = Finish(b, {b.Apply("Normalize", normalize, {Ints({1, 37, 200}, kUint8), squares})});
+  std::vector<int32_t> values(120);
+  for (int i = 0; i < 120; ++i) values[i] = (i + 1) * (i + 1) * 9 + i % 2;
+  EXPECT_TRUE(RunsAsReference(runtime(), network, {Must(HostTensor::FromInts({40, 3}, values))}));
 }
 
 TEST_P(Networks, SixQuantizationLayersAreOneDispatch) {
@@ -131,6 +142,20 @@ TEST_P(Networks, LargeTensorsGoInWindows) {
   EXPECT_TRUE(FailsWith(
       Executable::Compile(*posing, Finish(b, {b.Named("flip").Slice(sum, {300, 0}, {301, 37}, {-1, 1})})),
       "layer 'flip' (Slice)"));
+}
+
+TEST_P(Networks, FusingLargeTensorsKeepsWithinTheLimitForOneBinding) {
+  const AvailableDevice real = Must(ListDevices(GetParam()))[0];
+  DeviceInfo small = MinimalProfile(real.info);
+  small.max_binding_bytes = 1 << 14;
+  const auto posing = Must(Runtime::Create(Must(real.open(small))));
+  const NetworkBuilder b;
+  const LayerOr x = b.Input("x", kInt32, {150, 32});
+  const LayerOr first_row = b.Slice(x, {0, 0}, {1, 32}, {1, 1});
+  LayerOr sum = b.Slice(x, {0, 0}, {100, 32}, {1, 1});
+  for (int seed = 0; seed < 3; ++seed) sum = b.Add(sum, Noise(kInt32, {100, 32}, seed));
+  for (const LayerOr& output : {b.Abs(b.Sub(Noise(kInt32, {2, 32}), first_row)), sum})
+    EXPECT_TRUE(RunsAsReference(*posing, Finish(b, {output}), {Noise(kInt32, {150, 32})}));
 }
 
 TEST_P(Networks, LargeDepthOverflowsNoStack) {
