@@ -29,6 +29,23 @@ TEST_P(Networks, AnyTensorCanBeAnOutput) {
   }
 }
 
+TEST_P(Networks, TakeTheLeastAndTheHighestRankEmptyPartsAndHalfBytes) {
+  const NetworkBuilder b;
+  const std::vector<int64_t> dims = {2, 1, 3, 1, 2, 2, 1, 3};
+  const LayerOr x = b.Input("x", kInt4, dims);
+  const LayerOr scalar = b.Input("scalar", kInt4, {});
+  const LayerOr nothing = b.Neg(b.Input("nothing", kInt4, {0}));
+  const LayerOr reversed = b.Transpose(b.Sub(scalar, x), {7, 6, 5, 4, 3, 2, 1, 0});
+  const LayerOr prefix = b.Slice(b.Reshape(reversed, {-1}), {0}, {5}, {1});
+  const Network network =
+      Finish(b, {prefix, b.Concat({nothing, prefix, nothing, b.Abs(prefix)}), b.Add(nothing, scalar),
+                 b.Pad(nothing, {1}, {2}, scalar), b.Mul(scalar, scalar)});
+  const std::vector inputs = {Noise(kInt4, dims), Must(HostTensor::FromInts({}, {-3}, kInt4)),
+                              Ints({}, kInt4)};
+  for (const bool fuse : {true, false})
+    EXPECT_TRUE(RunsAsReference(runtime(), network, inputs, {.fuse = fuse}));
+}
+
 TEST_P(Networks, IntegerEdgesAreDefined) {
   const NetworkBuilder b;
   const LayerOr x = b.Input("x", kInt32, {6});
