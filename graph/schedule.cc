@@ -7,12 +7,15 @@
 namespace rung {
 namespace {
 
-// Whether the node can be its input's memory under another shape. A fused kernel would bind all of that.
+// Whether the node can be its input's memory under another shape.
 bool IsAlias(const Graph& graph, const Node& node, const Formula& formula, const DeviceInfo& device) {
   if (!formula.is_view || formula.access != std::vector{Access::kInPlace}) return false;
   const Node& input = graph.nodes[node.inputs[0]];
-  return !input.constant && (input.def.shape.elements() == node.def.shape.elements() ||
-                             input.def.device_bytes() <= device.max_binding_bytes);
+  if (input.constant) return false;
+  const int64_t elements = node.def.shape.elements();
+  if (elements == input.def.shape.elements()) return true;
+  // A fused kernel binds all that a prefix is cut from. Half a byte of padding would hold the next element.
+  return input.def.device_bytes() <= device.max_binding_bytes && elements * BitsOf(node.def.type) % 8 == 0;
 }
 
 absl::StatusOr<std::vector<Candidate>> FindCandidates(const Graph& graph, const DeviceInfo& device,
