@@ -94,16 +94,18 @@ arm() {
   if aarch64-linux-gnu-objdump -d "$built"/*/librung_*.a | grep -E '\s(fn?m(add|sub)|fml[as])\s'; then
     echo "The host code fuses these multiplies and adds." >&2 && exit 1
   fi
-  # qemu shows the drivers this machine's /proc/cpuinfo.
-  local -x QEMU_LD_PREFIX=$sysroot QEMU_CPU=cortex-a72 POCL_LLVM_CPU_NAME=cortex-a72 \
-    OCL_ICD_VENDORS=$sysroot/etc/OpenCL/vendors VK_ICD_FILENAMES=$sysroot/usr/share/vulkan/icd.d/lvp_icd.aarch64.json
+  local -x QEMU_LD_PREFIX=$sysroot QEMU_CPU=cortex-a72 VK_ICD_FILENAMES=$sysroot/usr/share/vulkan/icd.d/lvp_icd.aarch64.json
+  # PoCL finds its files from its own path, sees this machine's /proc/cpuinfo, and runs this machine's linker.
+  local -x OCL_ICD_VENDORS=$sysroot/usr/lib/aarch64-linux-gnu/libpocl.so.2 POCL_LLVM_CPU_NAME=cortex-a72
+  local -x COMPILER_PATH=/usr/aarch64-linux-gnu/bin LIBRARY_PATH=/usr/lib/gcc-cross/aarch64-linux-gnu/12:/usr/aarch64-linux-gnu/lib
   qemu-aarch64 "$built/rung_quant_test" --gtest_brief=1
   ctest --test-dir "$built" -R make_locale
   (cd tests && LOCPATH=$built/tests qemu-aarch64 "$built/rung_test" --gtest_brief=1 --gtest_filter='-*/opencl:*/vulkan')
   # Emulated, the drivers' compilers are too slow for all the device tests.
-  for backend in opencl vulkan; do
-    qemu-aarch64 "$built/rung_c_test" $backend
-    qemu-aarch64 "$built/rung" check --backend $backend
+  # lavapipe 22.3 for arm64 aborts in LLVM in the full profile.
+  for pair in opencl:full vulkan:minimal; do
+    RUNG_PROFILE=${pair#*:} qemu-aarch64 "$built/rung_c_test" "${pair%:*}"
+    RUNG_PROFILE=${pair#*:} qemu-aarch64 "$built/rung" check --backend "${pair%:*}"
   done
 }
 
