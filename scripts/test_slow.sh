@@ -102,10 +102,9 @@ arm() {
   ctest --test-dir "$built" -R make_locale
   (cd tests && LOCPATH=$built/tests qemu-aarch64 "$built/rung_test" --gtest_brief=1 --gtest_filter='-*/opencl:*/vulkan')
   # Emulated, the drivers' compilers are too slow for all the device tests.
-  # lavapipe 22.3 for arm64 aborts in LLVM in the full profile.
-  for pair in opencl:full vulkan:minimal; do
-    RUNG_PROFILE=${pair#*:} qemu-aarch64 "$built/rung_c_test" "${pair%:*}"
-    RUNG_PROFILE=${pair#*:} qemu-aarch64 "$built/rung" check --backend "${pair%:*}"
+  for backend in opencl vulkan; do
+    qemu-aarch64 "$built/rung_c_test" $backend
+    qemu-aarch64 "$built/rung" check --backend $backend
   done
 }
 

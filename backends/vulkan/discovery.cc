@@ -10,6 +10,13 @@
 namespace rung::vulkan {
 namespace {
 
+// There, lavapipe 22.3 aborts in LLVM on the built-in float16 conversions.
+#ifdef __aarch64__
+constexpr bool kHostIsArm = true;
+#else
+constexpr bool kHostIsArm = false;
+#endif
+
 // Claims what the device offers, as far as it is `allowed`.
 absl::StatusOr<DeviceInfo> Describe(const PhysicalDevice& device, const EnabledFeatures& allowed) {
   uint32_t count = 0;
@@ -60,7 +67,7 @@ absl::StatusOr<DeviceInfo> Describe(const PhysicalDevice& device, const EnabledF
                               .fused_multiply_add = !is_cpu,
                               // Vulkan lets each instruction choose. These drivers are known to flush in all.
                               .flushes_denormals = is_cpu || family == Family::kNvidia,
-                              .native_half = true,
+                              .native_half = !(is_cpu && kHostIsArm),
                               .native_multiply_high = true,
                               .dot_khr =
                                   has_dots && (is_cpu || dots.integerDotProduct4x8BitPackedSignedAccelerated),
