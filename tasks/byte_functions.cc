@@ -22,7 +22,7 @@ std::optional<int32_t> OffsetOf(const ByteTable& table) {
   return offset;
 }
 
-absl::StatusOr<Formula> LookUpFormula(const ByteTable& table, DataType input) {
+absl::StatusOr<Formula> LookUpFormula(const ByteTable& table, DataType input, DataType output) {
   const int32_t least = LowestOf(input);
   if (const std::optional<int32_t> offset = OffsetOf(table)) {
     return Formula{
@@ -32,7 +32,8 @@ absl::StatusOr<Formula> LookUpFormula(const ByteTable& table, DataType input) {
               .any();
         }};
   }
-  RUNG_ASSIGN_OR_RETURN(const HostTensor entries, HostTensor::FromInts({256}, {table.begin(), table.end()}));
+  RUNG_ASSIGN_OR_RETURN(const HostTensor entries,
+                        HostTensor::FromInts({256}, {table.begin(), table.end()}, output));
   return Formula{
       "look_up",
       {Access::kInPlace},
@@ -46,7 +47,7 @@ BoundOperation LookUp(const ByteTable& table, DataType output) {
   const auto create = [=](const OperationDef& definition,
                           const Shape& shape) -> absl::StatusOr<GPUOperation> {
     RUNG_RETURN_IF_ERROR(CheckInputs(definition, {{"input", Accepts::kByte}}));
-    RUNG_ASSIGN_OR_RETURN(Formula formula, LookUpFormula(table, definition.inputs[0].type));
+    RUNG_ASSIGN_OR_RETURN(Formula formula, LookUpFormula(table, definition.inputs[0].type, output));
     return FromFormula(definition, {output, shape}, std::move(formula));
   };
   const auto evaluate = [=](const std::vector<HostTensor>& inputs, HostTensor& result) {

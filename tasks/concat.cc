@@ -1,5 +1,6 @@
 #include <rung/tasks/formula.h>
 #include <rung/tasks/movement.h>
+#include <rung/tasks/whole_words.h>
 
 #include <numeric>
 
@@ -76,7 +77,15 @@ absl::StatusOr<GPUOperation> CreateConcat(int axis, const OperationDef& definiti
     const auto read = [&](U32 row, const Positions& columns) { return ReadParts(site, parts, row, columns); };
     return site.ByRows("width", parts.back().start + parts.back().width, read, cuts).any();
   };
-  return FromFormula(definition, {definition.inputs[0].type, shape}, std::move(formula));
+  const TensorDef output = {definition.inputs[0].type, shape};
+  const bool moves_words =
+      BitsOf(output.type) < 32 && shape.elements() > 0 && formula.row_width * BitsOf(output.type) % 32 == 0;
+  RUNG_ASSIGN_OR_RETURN(GPUOperation operation, FromFormula(definition, output, std::move(formula)));
+  if (!moves_words) return operation;
+  const int64_t rows = shape.elements() / (parts.back().start + parts.back().width);
+  OperationDef words;
+  for (const Operand& input : definition.inputs) words.inputs.emplace_back(WordsOf(input, rows));
+  return WithKernelsOf(CreateConcat(1, words, WordsOf(output, rows).shape), std::move(operation));
 }
 
 void ConcatReference(int axis, const std::vector<HostTensor>& inputs, HostTensor& output) {

@@ -1,8 +1,33 @@
 #include <rung/tasks/evaluator.h>
 
 #include <rung/tasks/element_access.h>
+#include <rung/tasks/fields.h>
 
 namespace rung {
+
+namespace {
+
+// A CPU picks words out of vectors much faster than it gathers them. That serves for all of a small table,
+// and for any words that turn out to lie close together.
+U32 PickWords(const Memory& tensor, int64_t size, bool is_constant, const std::string& name, U32 indices) {
+  constexpr int kMostVectors = 4;
+  Kernel& k = indices.kernel();
+  if (is_constant && size % kMaxLanes == 0 && size <= kMostVectors * kMaxLanes) {
+    U32 words = tensor.GatherNear(0, indices);
+    for (int first = kMaxLanes; first < size; first += kMaxLanes)
+      words = Select(indices >= first, tensor.GatherNear(first, indices), words);
+    return words;
+  }
+  const U32 first = Min(Max(indices[0], 2) - 2, k.Size(name + "_last_vector", size - kMaxLanes));
+  const Variable<uint32_t> words = k.Declare(indices);
+  k.If(
+      ReduceLanes(indices - first, std::bit_or<>()) < kMaxLanes,
+      [&] { words.Set(tensor.GatherNear(first, indices - first)); },
+      [&] { words.Set(tensor.Gather(indices)); });
+  return words.Get();
+}
+
+}  // namespace
 
 class Evaluator::NodeSite final : public Site {
  public:
@@ -63,7 +88,13 @@ Evaluator::Evaluator(Kernel& k, const Expression& expression, const Setting& set
       inputs_[i] = ConstantLeaf(name, *input.constant, plan, bindings);
       continue;
     }
-    inputs_[i] = {name, input.type, k.Input(name), {}, is_windowed, in_place[i] && !setting.own_inputs};
+    inputs_[i] = {name,
+                  input.type,
+                  k.Input(name),
+                  {},
+                  is_windowed,
+                  in_place[i] && !setting.own_inputs,
+                  input.device_bytes() / 4};
     const BufferRef whole = BufferRef::Input(setting.own_inputs ? *setting.own_inputs + i - 1 : i, input);
     bindings.push_back(is_windowed ? whole.Elements(setting.window->start, setting.window->count, input.type)
                                    : whole);
@@ -74,7 +105,11 @@ Evaluator::Leaf Evaluator::ConstantLeaf(const std::string& name, const HostTenso
                                         std::vector<BufferRef>& bindings) {
   if (tensor.size() <= 1) return {name, tensor.type(), {}, tensor.size() == 0 ? 0 : tensor.GetBits(0)};
   bindings.push_back(plan.AddConstant(tensor));
-  return {name, tensor.type(), k_.Input(name)};
+  return {.name = name,
+          .type = tensor.type(),
+          .memory = k_.Input(name),
+          .words = bindings.back().bytes / 4,
+          .is_constant = true};
 }
 
 Evaluator::Frame Evaluator::NewFrame(const Positions& at) const {
@@ -90,6 +125,11 @@ U32 Evaluator::Load(const Leaf& leaf, const Positions& at) {
       leaf.is_windowed ? at.Plus(0 - k_.Size("start", setting_.window->start), kMaxLanes) : at;
   if (leaf.is_stream && BitsOf(leaf.type) >= 16 && at.run == kMaxLanes)
     leaf.memory.PrefetchAhead(local.first / at.run, at.run / ElementsPerWord(leaf.type));
+  if (at.first.lanes() == kMaxLanes && k_.features().clang_builtins && leaf.words >= kMaxLanes &&
+      !leaf.is_windowed)
+    return FieldsOf(PickWords(leaf.memory, leaf.words, leaf.is_constant, leaf.name,
+                              at.first / ElementsPerWord(leaf.type)),
+                    leaf.type, at.first);
   return LoadBits(leaf.memory, leaf.type, local);
 }
 

@@ -43,6 +43,8 @@ class Evaluator {
     std::optional<uint32_t> only_element;
     bool is_windowed = false;
     bool is_stream = false;
+    int64_t words = 0;
+    bool is_constant = false;
   };
 
   // What has been computed at some positions, by value.

@@ -42,7 +42,7 @@ int ChooseLanes(const Expression& expression, const Launch& launch) {
     if (width % widest != 0) narrowest_row = std::min(narrowest_row, width);
   }
   // Where rows are long, a CPU takes the few vectors that straddle them apart.
-  if (!launch.cooperative && narrowest_row >= 16 * widest) return widest;
+  if (!launch.cooperative && narrowest_row >= (fitting < 8 ? 2 : 16) * widest) return widest;
   if (fitting >= std::max(unit, std::min(widest, 4))) return static_cast<int>(fitting);
   return launch.cooperative ? std::max(std::min(widest, 4), unit) : widest;
 }

@@ -2,6 +2,7 @@
 
 #include <rung/tasks/formula.h>
 #include <rung/tasks/transpose.h>
+#include <rung/tasks/whole_words.h>
 
 #include <absl/strings/str_join.h>
 
@@ -15,14 +16,30 @@ std::string TextOf(const Dims& dims) { return absl::StrCat("[", absl::StrJoin(di
 using ShapeFunction = std::function<absl::StatusOr<PartialShape>(const PartialShape&)>;
 using StridesFunction = std::function<Strides(const Shape& input, const Shape& output)>;
 
+absl::StatusOr<GPUOperation> CreateView(const char* name, const Operand& input, const Shape& output,
+                                        const Strides& strides) {
+  Formula formula = {.name = name, .is_view = true};
+  const Reading read = formula.ReadInput(input, strides);
+  formula.body = [read](Site& site) { return read(site).any(); };
+  return FromFormula({{input}}, {input.type, output}, std::move(formula));
+}
+
 // A layer whose every element is the input's at the position that some strides give.
 LayerTask View(const char* name, const ShapeFunction& shape, const StridesFunction& strides) {
   const auto create = [=](const OperationDef& definition, const Shape& output) {
     const Operand& input = definition.inputs[0];
-    Formula formula = {.name = name, .is_view = true};
-    const Reading read = formula.ReadInput(input, strides(input.shape, output));
-    formula.body = [read](Site& site) { return read(site).any(); };
-    return FromFormula(definition, {input.type, output}, std::move(formula));
+    Strides map = strides(input.shape, output).Merged();
+    absl::StatusOr<GPUOperation> operation = CreateView(name, input, output, map);
+    // On its own, a view that moves whole words need not take them apart.
+    const int per_word = 32 / BitsOf(input.type);
+    int64_t granule = map.dims.empty() || map.steps.back() != 1 ? 1 : std::gcd(map.offset, map.dims.back());
+    for (size_t axis = 0; axis + 1 < map.steps.size(); ++axis) granule = std::gcd(granule, map.steps[axis]);
+    if (!operation.ok() || per_word == 1 || granule % per_word != 0 || input.constant) return operation;
+    map.offset /= per_word;
+    map.dims.back() /= per_word;
+    for (size_t axis = 0; axis + 1 < map.steps.size(); ++axis) map.steps[axis] /= per_word;
+    return WithKernelsOf(CreateView(name, WordsOf(input), WordsOf({input.type, output}).shape, map),
+                         *std::move(operation));
   };
   const auto reference = [=](const std::vector<HostTensor>& inputs, HostTensor& output) {
     const Strides map = strides(inputs[0].shape(), output.shape()).Merged();

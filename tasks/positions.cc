@@ -3,25 +3,11 @@
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
 #include <rung/tasks/element_access.h>
+#include <rung/tasks/fields.h>
 
 #include <numeric>
 
 namespace rung {
-namespace {
-
-bool IsSigned(DataType type) { return !IsFloat(type) && LowestOf(type) < 0; }
-
-U32 GatherBits(const Memory& tensor, DataType type, U32 positions) {
-  const int per_word = ElementsPerWord(type);
-  const int bits = BitsOf(type);
-  if (per_word == 1) return tensor.Gather(positions);
-  const U32 at_top = tensor.Gather(positions / per_word)
-                     << ((positions & (per_word - 1)) ^ (per_word - 1)) * bits;
-  return IsSigned(type) ? Bitcast<U32>(Bitcast<I32>(at_top) >> (32 - bits)) : at_top >> (32 - bits);
-}
-
-}  // namespace
-
 Positions Positions::Plus(U32 offset, int64_t multiple) const {
   if (offset.lanes() > 1) return {Each() + offset};
   return {first + offset, run, static_cast<int>(std::gcd<int64_t>(alignment, multiple))};
@@ -37,7 +23,7 @@ U32 LoadWords(const Memory& tensor, DataType type, const Positions& at) {
 
 U32 LoadBits(const Memory& tensor, DataType type, const Positions& at) {
   const int per_word = ElementsPerWord(type);
-  if (at.run == 1 || at.run < per_word) return GatherBits(tensor, type, at.Each());
+  if (at.run == 1 || at.run < per_word) return FieldsOf(tensor.Gather(at.Each() / per_word), type, at.Each());
   const U32 words = LoadWords(tensor, type, at);
   return IsSigned(type) ? Bitcast<U32>(UnpackSigned(words, BitsOf(type)))
                         : UnpackUnsigned(words, BitsOf(type));

@@ -32,6 +32,33 @@ U32 ReadAlong(Site& site, int input, U32 start, int64_t multiple, int64_t step, 
   return site.Bits(input, Positions{start + columns.Each() * distance});
 }
 
+// Where no stretch between cuts is shorter than a vector, a vector is the end of one whole run and the start
+// of another, and a CPU moves their lanes into place.
+U32 InTwoRuns(const std::string& name, const Divisor& width, const std::vector<int64_t>& cuts,
+              const Positions& at, const Site::RowFunction& body) {
+  Kernel& k = at.first.kernel();
+  const auto end_of_stretch = [&](U32 column) {
+    U32 end = width.value();
+    for (size_t i = cuts.size(); i-- > 0;) {
+      const U32 cut = k.Size(absl::StrCat(name, "_cut", i), cuts[i]);
+      end = Select(column < cut, cut, end);
+    }
+    return end;
+  };
+  const U32 first_column = width.Remainder(at.first);
+  const U32 in_first = end_of_stretch(first_column) - first_column;
+  const Variable<uint32_t> result = k.Declare(U32(0).Broadcast(at.run));
+  k.For(0, Select(in_first < at.run, U32(2), U32(1)), 1, [&](U32 part) {
+    const U32 start = at.first + Select(part == 0, Min(in_first, at.run) - at.run, in_first);
+    const U32 row = width.Quotient(start);
+    const U32 bits = body(row, {start - row * width.value(), at.run});
+    const U32 lanes = at.Each() - start;
+    const U32 moved(Lanewise(Op::kPermute, Scalar::kU32, {bits.Broadcast(at.run).any(), lanes.any()}));
+    result.Set(Select(lanes < at.run, moved, result.Get()));
+  });
+  return result.Get();
+}
+
 }  // namespace
 
 F32 Site::FloatOf(U32 bits, DataType type) {
@@ -69,7 +96,14 @@ U32 Site::ByRows(const std::string& name, int64_t width, const RowFunction& body
   const bool is_within_one = all.row && granule % all.row->width == 0;
   if (all.run == 1) return split({all.first});
   if (is_within_one || std::gcd<int64_t>(all.alignment, granule) % all.run == 0) return split(all);
-  if (!branches() || width < 2 * all.run) return split({all.Each()});
+  int64_t shortest = width - (cuts.empty() ? 0 : cuts.back());
+  for (size_t i = 0; i < cuts.size(); ++i)
+    shortest = std::min(shortest, cuts[i] - (i == 0 ? 0 : cuts[i - 1]));
+  const bool takes_two_runs = branches() && k.features().clang_builtins && shortest >= all.run;
+  const auto apart = [&] {
+    return takes_two_runs ? InTwoRuns(name, divisor, cuts, all, body) : split({all.Each()});
+  };
+  if (!branches() || width < (takes_two_runs ? 8 : 2) * all.run) return apart();
 
   const U32 column = divisor.Remainder(all.first);
   Bool is_adjacent = column + all.run <= divisor.value();
@@ -77,7 +111,7 @@ U32 Site::ByRows(const std::string& name, int64_t width, const RowFunction& body
     is_adjacent = is_adjacent && k.Size(absl::StrCat(name, "_cut", i), cuts[i]) - column - 1 >= all.run - 1;
   const Variable<uint32_t> result = k.Declare(U32(0).Broadcast(all.run));
   k.If(
-      is_adjacent, [&] { result.Set(split(all)); }, [&] { result.Set(split({all.Each()})); });
+      is_adjacent, [&] { result.Set(split(all)); }, [&] { result.Set(apart()); });
   return result.Get();
 }
 

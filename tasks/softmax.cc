@@ -80,7 +80,7 @@ absl::Status PlanSoftmax(const TensorDef& def, const Parameters& parameters, con
   const int64_t length = def.shape.dims().back();
   const int64_t rows = def.shape.elements() / length;
   const bool is_float = IsFloat(def.type);
-  const int lanes = is_float ? static_cast<int>(std::gcd(length, launch.lanes)) : 4;
+  const int lanes = std::max<int>(std::gcd(length, launch.lanes), is_float ? 1 : 4);
   const int team_rows = lanes / static_cast<int>(std::gcd(length, lanes));
   const int team = launch.cooperative
                        ? std::min<int>(launch.group_size, std::bit_ceil<unsigned>(CeilDiv(length, 4 * lanes)))
