@@ -15,7 +15,8 @@ I32 Wrap(U32 x, DataType type) {
   return LowestOf(type) == 0 ? Bitcast<I32>(x & HighestOf(type)) : Bitcast<I32>(x << spare) >> spare;
 }
 
-I32 OneIf(Bool condition) { return Select(condition, I32(1), I32(0)); }
+// As a constant, the 1 becomes a masked load on x86, which is very slow while its page is untouched.
+I32 OneIf(Bool condition) { return Select(condition, condition.kernel().Uniform("one", 1), 0); }
 U32 Magnitude(I32 x) { return Select(x < 0, 0 - Bitcast<U32>(x), Bitcast<U32>(x)); }
 
 // |a| / |b|, rounded up where `rounds_up`, and 0 where b is.

@@ -27,6 +27,17 @@ U32 PickWords(const Memory& tensor, int64_t size, bool is_constant, const std::s
   return words.Get();
 }
 
+// Arithmetic treats all zeros, denormals and NaNs alike, so what only it reads need not be canonical.
+bool OnlyFeedsArithmetic(const Expression& expression, int value) {
+  for (const Expression::Node& node : expression.nodes) {
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      if (node.operands[i] == value && (node.formula.is_view || node.formula.access[i] != Access::kInPlace))
+        return false;
+    }
+  }
+  return std::find(expression.outputs.begin(), expression.outputs.end(), value) == expression.outputs.end();
+}
+
 }  // namespace
 
 class Evaluator::NodeSite final : public Site {
@@ -141,6 +152,10 @@ U32 Evaluator::ValueAt(int value, Frame& frame) {
   const Kernel::Scope scope(k_, absl::StrCat("n", index, "_"));
   NodeSite site(*this, index, frame);
   const AnyValue result = node.formula.body(site);
+  // GLSL compilers need the settling as a fence between two conversions.
+  if (node.def.type == DataType::kFloat32 && result.type.scalar == Scalar::kF32 &&
+      k_.target().language == Language::kOpenCl && OnlyFeedsArithmetic(expression_, value))
+    return frame.values[value].emplace(Bitcast<U32>(F32(result)));
   const bool is_bits = result.type.scalar == Scalar::kU32;
   return frame.values[value].emplace(is_bits ? k_.Constant(U32(result))
                                              : ToFields(Settled(result, node.def.type), node.def.type));
