@@ -15,6 +15,20 @@ constexpr size_t kNamedFormulas = 4;
 // So few elements are not worth the code for whole vectors beside that for the end.
 constexpr int64_t kFewElements = 256;
 
+// So many vectors repay the compiling of a longer kernel.
+constexpr int64_t kManyVectors = 1 << 14;
+
+// Whether a vector is computed with no branch, and no loop over a larger input.
+bool IsStraight(const Expression& expression, int lanes) {
+  const int64_t elements = expression.DefOf(expression.outputs[0]).shape.elements();
+  return std::ranges::all_of(expression.nodes,
+                             [&](const Expression::Node& node) {
+                               return node.formula.row_width % lanes == 0 && !node.formula.has_long_loop;
+                             }) &&
+         std::ranges::all_of(expression.inputs,
+                             [&](const Operand& input) { return input.shape.elements() <= elements; });
+}
+
 std::string KernelName(const Expression& expression) {
   std::string name = expression.nodes[0].formula.name;
   for (size_t i = 1; i < std::min(expression.nodes.size(), kNamedFormulas); ++i)
@@ -72,18 +86,31 @@ absl::Status AddKernel(const Expression& expression, const Evaluator::Window& wi
       RoundUp(std::max(CeilDiv(vectors, repeats), launch.cooperative ? units : 1), launch.group_size);
   const U32 start = k.Size("start", window.start);
 
-  const auto map_vector = [&](U32 vector) {
-    const std::vector<U32> results = evaluator.Evaluate({start + vector * lanes, lanes, lanes});
-    for (size_t i = 0; i < outputs.size(); ++i)
-      outputs[i].first.Store(vector, Pack(results[i], BitsOf(outputs[i].second)));
+  const auto map_vectors = [&](const std::vector<U32>& indices) {
+    std::vector<U32> words;
+    for (const U32& vector : indices) {
+      const std::vector<U32> results = evaluator.Evaluate({start + vector * lanes, lanes, lanes});
+      for (size_t i = 0; i < outputs.size(); ++i)
+        words.push_back(Pack(results[i], BitsOf(outputs[i].second)));
+    }
+    for (size_t i = 0; i < words.size(); ++i)
+      outputs[i % outputs.size()].first.Store(indices[i / outputs.size()], words[i]);
   };
   if (vectors > 0 && launch.cooperative && repeats == 1) {
-    k.If(k.GlobalIndex() < k.Size("vectors", vectors), [&] { map_vector(k.GlobalIndex()); });
+    k.If(k.GlobalIndex() < k.Size("vectors", vectors), [&] { map_vectors({k.GlobalIndex()}); });
   } else if (vectors > 0) {
     const int stride = launch.cooperative ? launch.group_size : 1;
     const U32 span = k.Size("span", repeats * stride);
     const U32 first = launch.cooperative ? k.GroupIndex() * span + k.LocalIndex() : k.GlobalIndex() * span;
-    k.For(first, Min(first + span, k.Size("vectors", vectors)), stride, map_vector);
+    const U32 end = Min(first + span, k.Size("vectors", vectors));
+    // On a CPU a long chain waits on itself, unless others go side by side. At the end they repeat the last.
+    const int abreast =
+        !launch.cooperative && vectors >= kManyVectors && IsStraight(expression, lanes) ? 4 : 1;
+    k.For(first, end, stride * abreast, [&](U32 vector) {
+      std::vector<U32> indices = {vector};
+      for (int i = 1; i < abreast; ++i) indices.push_back(Min(vector + i, end - 1));
+      map_vectors(indices);
+    });
   }
 
   // The rest goes a unit at a time and word by word, so that nothing past a tensor is touched.
