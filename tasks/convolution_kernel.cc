@@ -160,7 +160,8 @@ class ConvolutionKernel {
     return leaves(attr_.rows, 1) || leaves(attr_.columns, 2);
   }
 
-  void ForEachTap(const std::function<void(U32 tap, const std::vector<Cell>&)>& body) {
+  // Gives `count` taps at once where they are adjacent in the image.
+  void ForEachTap(const std::function<void(U32 tap, U32 count, const std::vector<Cell>&)>& body) {
     const Shape& image = spec_.image.shape;
     const int rows = launch_.tile.rows;
     const auto pixel_of = [&](int r) { return Min(tile_.row() + r, k_.Size("rows", spec_.pixels()) - 1); };
@@ -168,7 +169,7 @@ class ConvolutionKernel {
     std::vector<Cell> cells(rows);
     if (spec_.taps() == 1 && !IsPadded() && attr_.rows.count == image[1] && attr_.columns.count == image[2]) {
       for (int r = 0; r < rows; ++r) cells[r] = {pixel_of(r) * pixel_words};
-      return body(k_.Constant(U32(0)), cells);
+      return body(k_.Constant(U32(0)), 1, cells);
     }
 
     const U32 height = k_.Size("height", image[1]);
@@ -180,19 +181,45 @@ class ConvolutionKernel {
       corners[r] = CornerOf(across.Quotient(pixel), across.Remainder(pixel));
     }
     const U32 filter_width = k_.Size("filter_width", spec_.weights.shape[2]);
-    k_.For(0, k_.Size("filter_height", spec_.weights.shape[1]), 1, [&](U32 i) {
-      const U32 y = i * k_.Size("dilation_y", attr_.rows.dilation);
-      k_.For(0, filter_width, 1, [&](U32 j) {
-        const U32 x = j * k_.Size("dilation_x", attr_.columns.dilation);
-        for (int r = 0; r < rows; ++r) {
-          const Corner& corner = corners[r];
-          const Bool is_inside = corner.x + x < Select(corner.y + y < height, width, 0);
-          const U32 first = ((corner.first_row + corner.y) * width + corner.x) * pixel_words;
-          cells[r] = {Select(is_inside, first + (y * width + x) * pixel_words, 0), is_inside};
-        }
-        body(i * filter_width + j, cells);
+    const U32 filter_height = k_.Size("filter_height", spec_.weights.shape[1]);
+    const U32 dilation_y = k_.Size("dilation_y", attr_.rows.dilation);
+    const auto start_of = [&](const Corner& corner, U32 y, U32 x) {
+      return ((corner.first_row + corner.y) * width + corner.x) * pixel_words + (y * width + x) * pixel_words;
+    };
+    const auto one_by_one = [&] {
+      k_.For(0, filter_height, 1, [&](U32 i) {
+        k_.For(0, filter_width, 1, [&](U32 j) {
+          const U32 y = i * dilation_y;
+          const U32 x = j * k_.Size("dilation_x", attr_.columns.dilation);
+          for (int r = 0; r < rows; ++r) {
+            const Bool is_inside = corners[r].x + x < Select(corners[r].y + y < height, width, 0);
+            cells[r] = {Select(is_inside, start_of(corners[r], y, x), 0), is_inside};
+          }
+          body(i * filter_width + j, 1, cells);
+        });
       });
-    });
+    };
+    if (launch_.cooperative || spec_.groups() > 1) return one_by_one();
+
+    // Most windows meet no padding, and a CPU can afford to tell them apart.
+    const auto room = [&](const char* name, int dim, const WindowAxis& axis) {
+      const int64_t places = image[dim] - (spec_.weights.shape[dim] - 1) * axis.dilation;
+      return k_.Size(name, attr_.columns.dilation == 1 ? std::max<int64_t>(places, 0) : 0);
+    };
+    U32 lowest = corners[0].y;
+    U32 rightmost = corners[0].x;
+    for (const Corner& corner : corners) {
+      lowest = Max(lowest, corner.y);
+      rightmost = Max(rightmost, corner.x);
+    }
+    const auto row_by_row = [&] {
+      k_.For(0, filter_height, 1, [&](U32 i) {
+        for (int r = 0; r < rows; ++r) cells[r] = {start_of(corners[r], i * dilation_y, 0)};
+        body(i * filter_width, filter_width, cells);
+      });
+    };
+    k_.If(lowest < room("room_y", 1, attr_.rows) && rightmost < room("room_x", 2, attr_.columns), row_by_row,
+          one_by_one);
   }
 
   // `output_row` counts through the batch.
@@ -233,7 +260,7 @@ class ConvolutionKernel {
     // Lanes that it cannot see to be equal keep a CPU's compiler from working on a word before it broadcasts
     // it.
     const U32 zeros = launch_.cooperative ? U32(0) : k_.Ramp(lanes_) * k_.Size("zero", 0);
-    ForEachTap([&](U32 tap, const std::vector<Cell>& cells) {
+    ForEachTap([&](U32 tap, U32 count, const std::vector<Cell>& cells) {
       const bool has_padding = cells[0].is_inside.has_value();
       std::vector<U32> left_starts(rows);
       std::vector<U32> masks(rows);
@@ -248,7 +275,7 @@ class ConvolutionKernel {
       std::vector<U32> right_starts(tile_.vectors());
       for (int v = 0; v < tile_.vectors(); ++v)
         right_starts[v] = form_.WordAt(k_, tile_.line() + v * lanes_, tap * words) / lanes_;
-      k_.For(tile_.member(), words / step, launch_.tile.depth_split, [&](U32 at) {
+      k_.For(tile_.member(), words * count / step, launch_.tile.depth_split, [&](U32 at) {
         std::vector<U32> right(step * tile_.vectors());
         for (size_t i = 0; i < right.size(); ++i)
           right[i] = weights_.LoadAfter(right_starts[i / step] + i % step * (kWeightPanel / lanes_),

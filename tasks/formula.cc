@@ -26,7 +26,10 @@ Reading Formula::ReadInput(const Operand& input, const Strides& strides) {
   }
   int64_t reads = 1;
   for (const int64_t dim : merged.dims) reads *= dim;
+  // Every other element is read as two vectors, which would double the code of whatever computes them.
+  const bool reads_twice = !merged.steps.empty() && merged.steps.back() == 2;
   access.push_back(merged.IsIdentity()              ? Access::kInPlace
+                   : reads_twice                    ? Access::kStored
                    : reads > input.shape.elements() ? Access::kRepeatedly
                                                     : Access::kOnce);
   row_width = std::gcd(row_width, width);

@@ -106,8 +106,9 @@ TEST_F(Passes, FusesChainsBroadcastsAndSeveralOutputs) {
 TEST_F(Passes, FusesIndexingButRepeatsNoArithmetic) {
   const Layer* x = In(kFloat32, {8, 32});
   EXPECT_THAT(Steps({b.Reshape(x, {-1})}), ElementsAre());
-  EXPECT_THAT(Steps({b.Abs(b.Transpose(b.Slice(b.Neg(x), {1, 1}, {3, 5}, {2, 2}), {1, 0}))}),
+  EXPECT_THAT(Steps({b.Abs(b.Transpose(b.Slice(b.Neg(x), {1, 1}, {3, 5}, {2, 3}), {1, 0}))}),
               ElementsAre("Neg + Slice + Transpose + Abs"));
+  EXPECT_THAT(Steps({b.Slice(b.Neg(x), {0, 0}, {8, 16}, {1, 2})}), ElementsAre("Neg", "Slice"));
   EXPECT_THAT(Steps({b.Add(x, b.Sqrt(In(kFloat32, {32})))}), ElementsAre("Sqrt", "Add"));
   EXPECT_THAT(Steps({b.Abs(b.Transpose(In(kFloat32, {512, 512}), {1, 0}))}), ElementsAre("Transpose", "Abs"));
 }

@@ -31,6 +31,7 @@ Sample SampleOf(const Case& c) {
 const std::vector<Case>& Cases() {
   static const std::vector<Case> cases = {
       {kInt8, {2, 7, 6, 8}, {24, 3, 2, 8}, {{2, 1, 1, 4}, {1, 2, 1, 6}, false, -7}},
+      {kUint8, {2, 6, 23, 4}, {16, 2, 3, 4}, {{1, 2, 1, 6}, {1, 1, 1, 23}, false, 7, 130}},
       {kUint8, {1, 1, 37, 64}, {72, 1, 1, 64}, {{}, {.count = 37}, false, 131, 119}},
       {kUint8, {1, 5, 5, 12}, {36, 2, 2, 4}, {{.count = 4}, {3, 1, 0, 2}, false, 255, 0}},
       {kInt8, {2, 5, 7, 20}, {1, 3, 3, 20}, {{1, 2, 2, 5}, {2, 1, 1, 4}, true, 100}},
