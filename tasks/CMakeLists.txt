@@ -4,7 +4,7 @@ rung_layer(tasks
           quantize_and_dequantize.cc quantize_and_dequantize_v2.cc quantized_dot.cc range_reduction.cc
           requantization.cc row_quantization.cc samples.cc team.cc transpose.cc uniform.cc uniform_dequantize.cc
           uniform_quantize.cc uniform_requantize.cc validation.cc weight_only_dot.cc
-          arithmetic.cc bound_operation.cc concat.cc convolution.cc convolution_kernel.cc sum_tile.cc
+          arithmetic.cc bound_operation.cc concat.cc convolution.cc convolution_kernel.cc filter_layout.cc sum_tile.cc
            evaluator.cc fill.cc formula.cc fused.cc gather.cc movement.cc
           positions.cc quantize_by_factor.cc range_zero_point.cc rescale.cc site.cc
   DEPENDS rung::gpu rung::quant)
@@ -12,3 +12,4 @@ rung_layer(tasks
 # The layers that LiteRT's operators need.
 target_sources(rung_tasks PRIVATE batch_product.cc byte_functions.cc fixed_point.cc float_functions.cc pool.cc
                quantized_binary.cc reduce.cc resize.cc softmax.cc)
+rung_optimize_for_speed(filter_layout.cc)

@@ -6,24 +6,21 @@
 #include <rung/codegen/packing.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/evaluator.h>
+#include <rung/tasks/filter_layout.h>
 #include <rung/tasks/product_kernel.h>
 #include <rung/tasks/product_launch.h>
 #include <rung/tasks/product_operands.h>
 #include <rung/tasks/sum_tile.h>
 
-#include <cstring>
 #include <map>
 #include <numeric>
 
 namespace rung {
 namespace {
 
-constexpr uint32_t kEachByte = 0x01010101;
 constexpr int64_t kMostUnrolledTaps = 7;
 
-// The product reads the image where it lies: a tap of a pixel is a stretch of adjacent channels. Each group's
-// filters are padded to whole tiles of lines. Where they are not whole vectors, the last vector moves back to
-// overlap the one before it, so that no lane is ever outside a tensor.
+// The product reads the image where it lies: a tap of a pixel is a stretch of adjacent channels.
 class ConvolutionKernel {
  public:
   ConvolutionKernel(const ConvolutionSpec& spec, const DeviceInfo& device, const Launch& launch)
@@ -31,35 +28,21 @@ class ConvolutionKernel {
         attr_(spec.attr),
         launch_(launch),
         per_word_(ElementsPerWord(spec.image.type)),
-        group_filters_(spec.filters() / spec.groups()),
-        group_lines_(RoundUp(group_filters_, launch.tile.columns)),
+        filters_(spec, device.target, launch),
         padded_width_(RoundUp(attr_.columns.count, attr_.is_depthwise ? launch.tile.rows : 1)),
         k_(attr_.is_depthwise ? "depthwise_convolution" : "convolution", device.target, launch.group_size),
-        tile_(k_, launch, spec.pixels() / attr_.columns.count * padded_width_, spec.groups() * group_lines_,
+        tile_(k_, launch, spec.pixels() / attr_.columns.count * padded_width_, filters_.lines(),
               spec.sums_floats()),
         lanes_(tile_.lanes()),
-        alignment_(static_cast<int>(std::gcd<int64_t>(group_filters_, lanes_))),
-        form_{"weight",
-              per_word_,
-              kWeightPanel,
-              spec.depth() / per_word_,
-              0,
-              RoundUp(spec.groups() * group_lines_, kWeightPanel)},
+        alignment_(static_cast<int>(std::gcd<int64_t>(filters_.group_filters(), lanes_))),
         image_(k_.Input("image")),
         weights_(k_.Input("weights")),
         bias_(k_.Input("bias")),
-        output_(k_.Output("output")) {
-    // Dot's second operand is signed, and its first as the device has it.
-    if (spec.sums_floats() || attr_.is_depthwise) return;
-    input_shift_ =
-        (DotTakesUnsigned(k_.features()) ? 128 : 0) - (spec.image.type == DataType::kUint8 ? 128 : 0);
-    weight_shift_ = spec.weights.type == DataType::kUint8 ? -128 : 0;
-  }
+        output_(k_.Output("output")) {}
 
   absl::Status AddTo(Plan& plan, const Expression* epilogue, const TensorDef& output) {
-    RUNG_ASSIGN_OR_RETURN(const BufferRef weights, PlanWeights(plan));
-    const BufferRef bias =
-        spec_.bias.constant ? plan.AddConstant(FoldedBias()) : BufferRef::Input(2, spec_.bias);
+    RUNG_ASSIGN_OR_RETURN(const BufferRef weights, filters_.PlanWeights(plan));
+    const BufferRef bias = filters_.PlanBias(plan);
     std::vector<BufferRef> bindings = {BufferRef::Input(0, spec_.image), weights, bias,
                                        BufferRef::Output(0, output)};
     std::optional<Evaluator> evaluator;
@@ -68,7 +51,7 @@ class ConvolutionKernel {
                         plan, bindings);
     SumTile::Stages stages = {
         .alone = [&] { attr_.is_depthwise ? AccumulateDepthwise() : Accumulate(); },
-        .is_wanted = [&](U32 line) { return WithinGroup(line) < k_.Size("group_filters", group_filters_); },
+        .is_wanted = [&](U32 line) { return filters_.IsWanted(line); },
         .finish = [&](U32 row, U32 line, U32 sum) { Finish(row, line, sum, evaluator, output.type); }};
     if (attr_.is_depthwise)
       stages.end_of_rows = [&] {
@@ -92,64 +75,6 @@ class ConvolutionKernel {
     U32 start;
     std::optional<Bool> is_inside;
   };
-
-  absl::StatusOr<BufferRef> PlanWeights(Plan& plan) {
-    const Operand& weights = spec_.weights;
-    if (weights.constant)
-      return attr_.is_depthwise ? plan.AddConstant(*weights.constant) : plan.AddConstant(PackWeights());
-    if (attr_.is_depthwise) return BufferRef::Input(1, weights);
-    const BufferRef packed = form_.WithLines(form_.lines, plan).buffer;
-    Kernel k("pack_filters", k_.target(), std::min(k_.target().limits.group_size, 64));
-    const Memory source = k.Input("weights");
-    const Memory target = k.Output("packed");
-    const int64_t count = spec_.groups() * group_lines_ * form_.words_per_line;
-    k.If(k.GlobalIndex() < k.Size("count", count), [&] {
-      const Divisor words(k, "words", form_.words_per_line);
-      const U32 line = words.Quotient(k.GlobalIndex());
-      const U32 word = words.Remainder(k.GlobalIndex());
-      const U32 filter = ColumnOf(line / lanes_ * lanes_) + (line & (lanes_ - 1));
-      target.Store(form_.WordAt(k, line, word), source.Load(filter * words.value() + word));
-    });
-    RUNG_RETURN_IF_ERROR(plan.AddStep(k, {BufferRef::Input(1, weights), packed}, count));
-    return packed;
-  }
-
-  std::vector<uint32_t> PackWeights() const {
-    std::vector<uint32_t> packed(form_.lines * form_.words_per_line);
-    const std::byte* const source = spec_.weights.constant->bytes().data();
-    const uint32_t flip = weight_shift_ != 0 ? 0x80 * kEachByte : 0;
-    for (int64_t line = 0; line < spec_.groups() * group_lines_; ++line) {
-      const int64_t vector = RoundDown(line % group_lines_, lanes_);
-      const int64_t filter =
-          line / group_lines_ * group_filters_ + std::min(vector, group_filters_ - lanes_) + line % lanes_;
-      const int64_t first = form_.WordAt(line, 0);
-      for (int64_t word = 0; word < form_.words_per_line; ++word) {
-        uint32_t bits = 0;
-        std::memcpy(&bits, source + 4 * (filter * form_.words_per_line + word), 4);
-        packed[first + word * kWeightPanel] = bits ^ flip;
-      }
-    }
-    return packed;
-  }
-
-  // Padding is read as the input's zero point, so that point's share of a sum is the same at every pixel.
-  std::vector<uint32_t> FoldedBias() const {
-    std::vector<uint32_t> bias(spec_.filters());
-    for (int64_t filter = 0; filter < spec_.filters(); ++filter)
-      bias[filter] = spec_.bias.constant->GetBits(filter);
-    if (spec_.sums_floats()) return bias;
-    const auto* const bytes = reinterpret_cast<const uint8_t*>(spec_.weights.constant->bytes().data());
-    const int flip = spec_.weights.type == DataType::kInt8 ? 128 : 0;
-    const int64_t depth = spec_.depth();
-    const int64_t step = attr_.is_depthwise ? spec_.filters() : 1;
-    for (int64_t filter = 0; filter < spec_.filters(); ++filter) {
-      const uint8_t* const first = bytes + (attr_.is_depthwise ? filter : filter * depth);
-      uint32_t sum = -depth * (attr_.weight_zero_point + flip);
-      for (int64_t i = 0; i < depth; ++i) sum += first[i * step] ^ flip;
-      bias[filter] -= sum * (attr_.input_zero_point + input_shift_);
-    }
-    return bias;
-  }
 
   bool IsPadded() const {
     const auto leaves = [&](const WindowAxis& axis, int dim) {
@@ -246,15 +171,15 @@ class ConvolutionKernel {
 
   void Accumulate() {
     const int rows = launch_.tile.rows;
-    const int64_t tap_words = form_.words_per_line / spec_.taps();
+    const int64_t tap_words = filters_.form().words_per_line / spec_.taps();
     // A CPU broadcasts a word as it loads it. A GPU takes 16 bytes at once if it can.
     const int step = launch_.cooperative ? static_cast<int>(std::gcd<int64_t>(tap_words, 4)) : 1;
     const U32 words = k_.Size("tap_words", tap_words);
-    const U32 flip = input_shift_ != 0 ? 0x80 * kEachByte : 0;
+    const U32 flip = filters_.input_shift() != 0 ? 0x80 * kEachByte : 0;
     // A zero point of the weights is taken off through the sums of the rows.
-    const int32_t weight_zero_point = attr_.weight_zero_point + weight_shift_;
+    const int32_t weight_zero_point = attr_.weight_zero_point + filters_.weight_shift();
     std::vector<Variable<int32_t>> row_sums;
-    for (int r = 0; r < rows && (weight_zero_point != 0 || weight_shift_ != 0); ++r)
+    for (int r = 0; r < rows && (weight_zero_point != 0 || filters_.weight_shift() != 0); ++r)
       row_sums.push_back(k_.Declare(I32(0).Broadcast(launch_.cooperative ? 1 : lanes_)));
 
     // Lanes that it cannot see to be equal keep a CPU's compiler from working on a word before it broadcasts
@@ -267,14 +192,15 @@ class ConvolutionKernel {
       std::vector<U32> flips(rows, U32(flip));
       for (int r = 0; r < rows; ++r) {
         left_starts[r] =
-            (spec_.groups() == 1 ? cells[r].start : cells[r].start + GroupOf(tile_.line()) * words) / step;
+            (spec_.groups() == 1 ? cells[r].start : cells[r].start + filters_.GroupOf(tile_.line()) * words) /
+            step;
         if (has_padding) masks[r] = Select(*cells[r].is_inside, U32(~0u), 0) ^ zeros;
         if (has_padding) flips[r] = Select(*cells[r].is_inside, flip, Padding() ^ flip);
         flips[r] = k_.Constant(flips[r]) ^ zeros;
       }
       std::vector<U32> right_starts(tile_.vectors());
       for (int v = 0; v < tile_.vectors(); ++v)
-        right_starts[v] = form_.WordAt(k_, tile_.line() + v * lanes_, tap * words) / lanes_;
+        right_starts[v] = filters_.form().WordAt(k_, tile_.line() + v * lanes_, tap * words) / lanes_;
       k_.For(tile_.member(), words * count / step, launch_.tile.depth_split, [&](U32 at) {
         std::vector<U32> right(step * tile_.vectors());
         for (size_t i = 0; i < right.size(); ++i)
@@ -284,7 +210,7 @@ class ConvolutionKernel {
           const U32 loaded = image_.LoadAfter(left_starts[r], at, step);
           for (int word = 0; word < step; ++word) {
             U32 left = has_padding ? loaded[word] & masks[r] : loaded[word];
-            if (input_shift_ != 0 || (has_padding && !spec_.sums_floats())) left = left ^ flips[r];
+            if (filters_.input_shift() != 0 || (has_padding && !spec_.sums_floats())) left = left ^ flips[r];
             for (int v = 0; v < tile_.vectors(); ++v)
               tile_.sum(r, v).Set(MultiplyAdd(left, right[v * step + word], tile_.sum(r, v).Get()));
             if (!row_sums.empty()) row_sums[r].Set(Dot(left, k_.Constant(U32(kEachByte)), row_sums[r].Get()));
@@ -310,8 +236,9 @@ class ConvolutionKernel {
     const std::pair<U32, U32> place = PlaceOf(tile_.row());
     const Corner corner = CornerOf(place.first, place.second);
     const auto load = [&](const Memory& tensor, U32 pixel, int v) {
-      return LoadWords(tensor, spec_.image.type,
-                       {pixel * channels + ColumnOf(tile_.line() + v * lanes_), lanes_, Alignment()});
+      return LoadWords(
+          tensor, spec_.image.type,
+          {pixel * channels + filters_.ColumnOf(tile_.line() + v * lanes_), lanes_, Alignment()});
     };
     const auto widen = [&](U32 words, DataType type) {
       return spec_.sums_floats() ? words : Bitcast<U32>(I32(ToElements(words, type)));
@@ -353,28 +280,15 @@ class ConvolutionKernel {
     return {output_row, row - output_row * across.value()};
   }
 
-  U32 GroupOf(U32 line) const { return Divisor(line.kernel(), "group_lines", group_lines_).Quotient(line); }
-  U32 WithinGroup(U32 line) const {
-    return spec_.groups() == 1 ? line : Divisor(line.kernel(), "group_lines", group_lines_).Remainder(line);
-  }
-
-  // The filter of a vector's first lane.
-  U32 ColumnOf(U32 line) const {
-    const U32 filters = line.kernel().Size("group_filters", group_filters_);
-    const U32 column = Min(WithinGroup(line), filters - lanes_);
-    return spec_.groups() == 1 ? column : GroupOf(line) * filters + column;
-  }
-
   // A CPU loads from anywhere, so there one program serves all counts of filters.
   int Alignment() const { return launch_.cooperative ? alignment_ : std::min(alignment_, per_word_); }
 
   void Finish(U32 row, U32 line, U32 sum, std::optional<Evaluator>& evaluator, DataType type) {
-    const U32 filters = k_.Size("group_filters", group_filters_);
     if (attr_.is_depthwise) {
       const auto [output_row, x] = PlaceOf(row);
       row = output_row * k_.Size("output_width", attr_.columns.count) + x;
     }
-    const U32 column = ColumnOf(line);
+    const U32 column = filters_.ColumnOf(line);
     const U32 bias = LoadWords(bias_, spec_.bias.type, {column, lanes_, Alignment()});
     U32 bits =
         spec_.sums_floats() ? Bitcast<U32>(Canonical(Bitcast<F32>(sum) + Bitcast<F32>(bias))) : sum + bias;
@@ -386,7 +300,7 @@ class ConvolutionKernel {
     const U32 words = Pack(bits, BitsOf(type));
     if (at.alignment == lanes_) return output_.Store(at.first / lanes_, words);
     const int per_word = ElementsPerWord(type);
-    const U32 overlap = (WithinGroup(line) - Min(WithinGroup(line), filters - lanes_)) / per_word;
+    const U32 overlap = filters_.OverlapOf(line) / per_word;
     k_.If(
         overlap == 0, [&] { output_.StoreUnaligned(at.first / per_word, words); },
         [&] {
@@ -399,21 +313,17 @@ class ConvolutionKernel {
   const ConvolutionAttributes& attr_;
   const Launch& launch_;
   int per_word_;
-  int64_t group_filters_;
-  int64_t group_lines_;
+  FilterLayout filters_;
   int64_t padded_width_;
   Kernel k_;
   SumTile tile_;
   int lanes_;
   int alignment_;
-  PackedMatrix form_;
+
   Memory image_;
   Memory weights_;
   Memory bias_;
   Memory output_;
-  // What takes stored values to those that Dot wants.
-  int32_t input_shift_ = 0;
-  int32_t weight_shift_ = 0;
 };
 
 }  // namespace

@@ -98,7 +98,7 @@ absl::Status MeasureVulkan(Runtime& runtime, benchmark::State& state) {
                       static_cast<vulkan::VulkanProgram&>(*program).pipeline());
   vk->CmdDispatch(commands, 1, 1, 1);
   RUNG_VK_CALL(*vk, EndCommandBuffer, commands);
-  return TimeBeside([&] { return vk->SubmitAndWait(commands); }, runtime, state);
+  return TimeBeside([&] { return vk->SubmitAndWait({&commands, 1}); }, runtime, state);
 }
 #endif
 

@@ -156,6 +156,19 @@ class Commands(ProgramTest):
             self.assertNotIn("\x1b", report)
         self.assert_refused("choose opencl or vulkan", "check", name, "--backend", "reference", status=2)
 
+    def test_device_memory_is_the_file_and_the_activations(self):
+        builder, rng = ModelBuilder(), np.random.default_rng(2)
+        x, channels = builder.input(rng.integers(-128, 128, (1, 8, 8, 3), np.int8), Grid(0.5)), 3
+        for filters in 61, 120, 250, 70:
+            weights = builder.constant(rng.integers(-9, 9, (filters, 3, 3, channels), np.int8), Grid(0.01))
+            bias = builder.constant(np.zeros(filters, np.int32), Grid(0.005))
+            y = builder.tensor("int8", Grid(0.5))
+            builder.apply("CONV_2D", [x, weights, bias], [y], options("Conv2D", **UNIT_STRIDES))
+            x, channels = y, filters
+        model = builder.finish([x])
+        result = json.loads(self.rung("bench", self.save(model, "wide.tflite"), "--json").stdout)
+        self.assertLessEqual(result["device_bytes"], 1.25 * len(model) + 8 * 8 * (3 + 120 + 252 + 70))
+
     def test_bench(self):
         name = self.save(classifier()[0], 'a "b"\n.tflite')
         result = json.loads(self.rung("bench", name, "--json", "--trace", "trace.json").stdout)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <rung/tasks/convolution_kernel.h>
+#include <rung/tasks/packed_matrix.h>
+
+namespace rung {
+
+inline constexpr uint32_t kEachByte = 0x01010101;
+
+// How a convolution's filters stand as the lines of a product. Each group's are padded to whole tiles. Where
+// they are not whole vectors, the last vector moves back to overlap the one before it, so that no lane is
+// ever outside a tensor.
+class FilterLayout {
+ public:
+  FilterLayout(const ConvolutionSpec& spec, const Target& target, const Launch& launch);
+
+  int64_t lines() const { return spec_.groups() * group_lines_; }
+  int64_t group_filters() const { return group_filters_; }
+  const PackedMatrix& form() const { return form_; }
+
+  // What takes stored values to those that Dot wants: its second operand is signed, and its first as the
+  // device has it.
+  int32_t input_shift() const { return input_shift_; }
+  int32_t weight_shift() const { return weight_shift_; }
+
+  // For the vector from `line`: its group; whether it holds filters; the filter of its first lane; and how
+  // many of its lanes the vector before it has too.
+  U32 GroupOf(U32 line) const;
+  Bool IsWanted(U32 line) const;
+  U32 ColumnOf(U32 line) const;
+  U32 OverlapOf(U32 line) const;
+
+  // Depthwise weights stay as they are. Others are packed: constants by the host, the rest on each run.
+  absl::StatusOr<BufferRef> PlanWeights(Plan& plan) const;
+  // Padding is read as the input's zero point, so that point's share of a sum is the same at every pixel, and
+  // is part of this.
+  BufferRef PlanBias(Plan& plan) const;
+
+ private:
+  U32 WithinGroup(U32 line) const;
+  std::vector<uint32_t> PackWeights() const;
+
+  const ConvolutionSpec& spec_;
+  const Target& target_;
+  int lanes_;
+  int64_t group_filters_;
+  int64_t group_lines_;
+  PackedMatrix form_;
+  int32_t input_shift_ = 0;
+  int32_t weight_shift_ = 0;
+};
+
+}  // namespace rung
