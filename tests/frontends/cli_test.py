@@ -122,7 +122,9 @@ class CommandLine(unittest.TestCase):
 
     def test_a_missing_driver_is_never_replaced_by_the_reference(self):
         arguments = ["FakeQuantWithMinMaxArgs", "f32:4"]
-        self.assert_refused("OpenCL: the loader found no", *arguments, "--backend", "opencl", env=NO_OPENCL)
+        self.assert_refused(
+            "OpenCL: libOpenCL.so.1: the loader found no", *arguments, "--backend", "opencl", env=NO_OPENCL
+        )
         self.assert_refused("Vulkan: the loader found no", *arguments, env=NO_OPENCL | NO_VULKAN)
         devices = json.loads(self.rung("devices", "--json", env=NO_OPENCL).stdout)
         self.assertEqual((devices[0]["backend"], devices[0]["default"]), ("vulkan", True))
