@@ -173,6 +173,10 @@ std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& 
     const auto add_tile = [&](int rows, int columns) {
       add({.repeats = 4, .cooperative = false, .tile = {rows, columns}});
     };
+    // Starting a small layer takes longer than running it, so its tile is the quickest to compile.
+    const bool is_small =
+        size.rows * std::max<int64_t>(size.depth, 4) * size.columns <= (size.rows < 3 ? 1 << 17 : 1 << 19);
+    if (is_small) add_tile(size.rows < 3 ? 1 : 4, 16);
     if (size.rows < 3) add_tile(1, 64);
     if (size.columns <= 16 || size.depth == 0) add_tile(8, 16);
     for (const auto& [rows, columns] : {std::pair(4, 32), {8, 32}, {4, 64}, {8, 16}, {4, 16}})

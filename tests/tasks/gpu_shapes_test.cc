@@ -219,8 +219,9 @@ TEST(GpuShapes, InvocationsFillTheChip) {
 }
 
 TEST(GpuShapes, OnlyBuffersAndSharedMemoryAreIndexed) {
-  // Their names start with m_, and an OpenCL buffer may be cast first. An intrinsic's declaration has lists.
-  const std::regex allowed(R"((\bm_\w+\)?|(extensions|capabilities) = )\[)");
+  // Their names start with m_. An OpenCL buffer may be cast first, or indexed again from an element's
+  // address, which ends in "])". An intrinsic's declaration has lists.
+  const std::regex allowed(R"((\bm_\w+\)?|\]\)|(extensions|capabilities) = )\[)");
   for (const Planned& kernel : Kernels()) {
     const std::string source = Print(kernel.step.code, kernel.target);
     const auto indexed = std::distance(std::sregex_iterator(source.begin(), source.end(), allowed), {});
