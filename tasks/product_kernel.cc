@@ -76,7 +76,7 @@ class ProductKernel {
         for (int v = 0; v < vectors_; ++v) {
           const U32 right =
               weights_.Load(right_starts[v] + step * (kStep * right_stride) + word * right_stride, lanes_);
-          if (sums_floats_ && tile_.rows == 1)
+          if (sums_floats_ && part_.rows <= tile_.rows)
             weights_.PrefetchAhead(right_starts[v] + step * (kStep * right_stride) + word * right_stride,
                                    lanes_);
           for (int term = 0; term < terms; ++term) {

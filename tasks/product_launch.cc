@@ -86,7 +86,7 @@ Launch SharedLaunch(int group_size, int rows, int columns) {
 // Sixteen sums fill half of AVX-512's registers. Other lowerings need the rest to widen bytes.
 Launch DefaultCpuLaunch(const Features& features, const ProductSize& size, bool sums_floats) {
   const int rows = PowerOfTwoUpTo(size.rows, 4);
-  int columns = sums_floats ? (rows == 1 ? 64 : 32) : features.dot_vnni ? 64 : 64 / rows;
+  int columns = sums_floats ? 32 : features.dot_vnni ? 64 : 64 / rows;
   // So many weights stay in the first cache while the rows pass.
   if (size.rows > rows && size.depth <= 1024) columns = std::min(columns, 32);
   // A wide tile is not worth more than an eighth of wasted columns.
