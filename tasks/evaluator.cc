@@ -7,6 +7,9 @@ namespace rung {
 
 namespace {
 
+// A CPU is told ahead of a tensor that is too large for its own cache.
+constexpr int64_t kStreamBytes = 1 << 21;
+
 // A CPU picks words out of vectors much faster than it gathers them. That serves for all of a small table,
 // and for any words that turn out to lie close together.
 U32 PickWords(const Memory& tensor, int64_t size, bool is_constant, const std::string& name, U32 indices) {
@@ -104,7 +107,7 @@ Evaluator::Evaluator(Kernel& k, const Expression& expression, const Setting& set
                   k.Input(name),
                   {},
                   is_windowed,
-                  in_place[i] && !setting.own_inputs,
+                  input.device_bytes() >= kStreamBytes && !setting.own_inputs,
                   input.device_bytes() / 4};
     const BufferRef whole = BufferRef::Input(setting.own_inputs ? *setting.own_inputs + i - 1 : i, input);
     bindings.push_back(is_windowed ? whole.Elements(setting.window->start, setting.window->count, input.type)
@@ -134,7 +137,7 @@ U32 Evaluator::Load(const Leaf& leaf, const Positions& at) {
   if (leaf.only_element) return k_.Uniform(leaf.name, *leaf.only_element);
   const Positions local =
       leaf.is_windowed ? at.Plus(0 - k_.Size("start", setting_.window->start), kMaxLanes) : at;
-  if (leaf.is_stream && BitsOf(leaf.type) >= 16 && at.run == kMaxLanes)
+  if (leaf.is_stream && at.run >= ElementsPerWord(leaf.type) && at.run >= 8)
     leaf.memory.PrefetchAhead(local.first / at.run, at.run / ElementsPerWord(leaf.type));
   if (at.first.lanes() == kMaxLanes && k_.features().clang_builtins && leaf.words >= kMaxLanes &&
       !leaf.is_windowed)

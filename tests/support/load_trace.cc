@@ -78,8 +78,10 @@ class Invocation {
         load.words = instruction.type.lanes;
         load.bytes += 4 * load.words * turns.back();
         load.is_known = load.is_known && !operand(0).empty();
-        if (load.is_known) const int64_t offset = instruction.operands.size() > 1 ? operand(1)[0] : 0;
-        load.addresses.insert((operand(0)[0] + offset) * (instruction.op == Op::kLoad ? load.words : 1));
+        const bool has_offset = instruction.operands.size() > 1 && !operand(1).empty();
+        const int64_t offset = has_offset ? operand(1)[0] : 0;
+        if (load.is_known)
+          load.addresses.insert((operand(0)[0] + offset) * (instruction.op == Op::kLoad ? load.words : 1));
       }
     }
   }
