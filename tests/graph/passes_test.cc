@@ -142,9 +142,9 @@ TEST(MemoryPlan, IsWithinATenthOfThePeakOnChainsAndResidualGraphs) {
       return seed % 3 == 0 ? 1000 << random() % 4 : 1000 + random() % (seed % 3 == 1 ? 1000 : 10000);
     };
     const int steps = 3 + static_cast<int>(random() % (seed < 280 ? 60 : 2000));
-    std::vector<Lifetime> chain;
+    std::vector<Lifetime> chain(steps);
     std::vector<Lifetime> residual;
-    for (int step = 0; step < steps; ++step) chain.push_back({size(), step, step + 1});
+    for (int step = 0; step < steps; ++step) chain[step] = {size(), step, step + 1};
     for (int64_t trunk = size(); std::ssize(residual) < steps; trunk = random() % 3 == 0 ? size() : trunk) {
       const int first = static_cast<int>(residual.size());
       const int inner = 1 + static_cast<int>(random() % 3);
