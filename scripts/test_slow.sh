@@ -4,6 +4,7 @@
 #   threads     the rules for threads under ThreadSanitizer
 #   fuzzers     ten minutes of each fuzzer
 #   exhaustive  all 2^32 floats, on both back ends in both profiles
+#   graphs      200 random networks, fused and unfused, on both back ends in both profiles
 #   delegate    50 more models of each LiteRT operator and type, 100 reloads and 10,000 runs
 #   drivers     the device tests on Intel's CPU runtime and on newer PoCL and lavapipe (needs micromamba)
 #   backends    a build with each back end left out
@@ -46,6 +47,13 @@ exhaustive() {
     for profile in full minimal; do
       RUNG_PROFILE=$profile build/release/rung check --exhaustive --backend $backend
     done
+  done
+}
+
+graphs() {
+  build_release
+  for profile in full minimal; do
+    RUNG_PROFILE=$profile RUNG_TEST_GRAPHS=200 build/release/rung_test --gtest_brief=1 --gtest_filter='RandomGraphs.*'
   done
 }
 
@@ -108,10 +116,10 @@ arm() {
   done
 }
 
-(($#)) || set -- sanitizers threads fuzzers exhaustive delegate drivers backends arm
+(($#)) || set -- sanitizers threads fuzzers exhaustive graphs delegate drivers backends arm
 for check in "$@"; do
   case $check in
-    sanitizers | threads | fuzzers | exhaustive | delegate | drivers | backends | arm) $check ;;
+    sanitizers | threads | fuzzers | exhaustive | graphs | delegate | drivers | backends | arm) $check ;;
     *) echo "There is no check '$check'." >&2 && exit 2 ;;
   esac
 done

@@ -11,7 +11,8 @@ import numpy as np
 from ai_edge_litert.interpreter import load_delegate
 from model_builder import infer, open_model
 
-DELEGATE = os.path.abspath(os.environ["RUNG_DELEGATE"])
+# Child processes may start in another folder.
+DELEGATE = os.environ["RUNG_DELEGATE"] = os.path.abspath(os.environ["RUNG_DELEGATE"])
 BACKEND = os.environ.get("RUNG_BACKEND", "opencl")
 
 
