@@ -11,7 +11,7 @@
 namespace rung {
 namespace {
 
-bool IsWidth(int lanes) { return lanes <= kMaxLanes && std::has_single_bit(static_cast<unsigned>(lanes)); }
+bool IsWidth(int lanes) { return lanes <= kWideLanes && std::has_single_bit(static_cast<unsigned>(lanes)); }
 
 // Names are pasted into source, so they must be nothing but names. GLSL reserves double underscores.
 absl::Status CheckName(const std::string& name) {
@@ -70,8 +70,8 @@ absl::Status CheckWidths(const KernelCode& code, const Instruction& instruction)
     if (IsStore(op) && memory.kind == MemoryDecl::Kind::kInput) {
       return Invalid("input '", memory.name, "' is stored to");
     }
-    if (!memory.is_buffer() && (op == Op::kLoadUnaligned || op == Op::kStoreUnaligned ||
-                                memory.lanes != (IsStore(op) ? width(1) : lanes))) {
+    const bool is_aligned = op == Op::kLoad || op == Op::kStore || op == Op::kLoadMatrix || op == Op::kStoreMatrix;
+    if (!memory.is_buffer() && (!is_aligned || memory.lanes != (IsStore(op) ? width(1) : lanes))) {
       return Invalid("shared array '", memory.name, "' is accessed at another width than its own");
     }
   }
@@ -93,7 +93,7 @@ absl::Status Check(const KernelCode& code, const KernelLimits& limits) {
   for (int id = 0; id < static_cast<int>(code.instructions.size()); ++id) {
     const Instruction& instruction = code.instructions[id];
     const Op op = instruction.op;
-    varies[id] = op == Op::kLocalIndex || op == Op::kSubgroupIndex || op == Op::kRead;
+    varies[id] = op == Op::kLocalIndex || op == Op::kSubgroupIndex || op == Op::kRead || op == Op::kDeclare;
     for (const int operand : instruction.operands) {
       if (operand < 0) return Invalid("a value is unset, of another kernel, or computed from literals alone");
       if (!in_scope[operand]) return Invalid("a value is used outside the block that computes it");

@@ -43,7 +43,7 @@ constexpr Row kOpenCl[] = {
     {Op::kNot, "!$0"},
     {Op::kSelect, "$0 ? $1 : $2"},
     {Op::kConvert, "convert_$T($0)"},
-    {Op::kBitcast, "as_$T($0)"},
+    
     {Op::kHalfToFloat, "half_to_float$N($0)", nullptr,
      "float$N half_to_float$N(uint$N bits) {\n"
      "  const ushort$N narrow = convert_ushort$N(bits);\n"
@@ -71,6 +71,12 @@ constexpr Row kOpenCl[] = {
 
 constexpr char kUnalignedType[] = "typedef $T unaligned_$T __attribute__((aligned(4)));\n";
 
+constexpr char kPackedType[] = "typedef $T packed_$T __attribute__((aligned(1)));\n";
+constexpr char kWideTypes[] =
+    "#define WIDE(T, N) typedef T T##N __attribute__((ext_vector_type(N)));\n"
+    "#define BOTH(T) WIDE(T, 32) WIDE(T, 64)\n"
+    "BOTH(char) BOTH(uchar) BOTH(short) BOTH(ushort) BOTH(int) BOTH(uint) BOTH(float)\n\n";
+
 // Takes precedence over kOpenCl with Features::clang_builtins.
 constexpr Row kClang[] = {
     {Op::kMultiplyHigh, "($T)(($Ulong)$0 * $1 >> 32)",
@@ -95,6 +101,23 @@ constexpr Row kClang[] = {
      "}\n"},
     {Op::kPrefetch, "__builtin_prefetch($M + $0)"},
     {Op::kPermute, "__builtin_shufflevector($0, $1)"},
+    {Op::kPickWords, "pick_words($0, $1, $2)", nullptr,
+     "uint16 pick_words(uint16 low, uint16 high, uint16 at) {\n"
+     "  __asm__(\"vpermi2d %2, %1, %0\" : \"+v\"(at) : \"v\"(low), \"v\"(high));\n"
+     "  return at;\n"
+     "}\n"},
+    {Op::kPickBytes, "pick_bytes($0, $1, $2, $3, $4)", nullptr,
+     "uint16 pick_bytes(uint16 a, uint16 b, uint16 c, uint16 d, uint16 at) {\n"
+     "  typedef char bytes __attribute__((ext_vector_type(64)));\n"
+     "  uint16 low = at, high = at;\n"
+     "  __asm__(\"vpermi2b %2, %1, %0\" : \"+v\"(low) : \"v\"(a), \"v\"(b));\n"
+     "  __asm__(\"vpermi2b %2, %1, %0\" : \"+v\"(high) : \"v\"(c), \"v\"(d));\n"
+     "  return as_uint16(__builtin_astype(at, bytes) < (bytes)0 ? __builtin_astype(high, bytes)\n"
+     "                                                          : __builtin_astype(low, bytes));\n"
+     "}\n"},
+    {Op::kLoadBytes, "*(__global const packed_$T*)((__global const uchar*)($M + $0) + $1)", nullptr, kPackedType},
+    {Op::kStoreBytes, "*(__global packed_$T*)((__global uchar*)$M + $0) = $1", nullptr, kPackedType},
+    {Op::kStoreByte, "((__global uchar*)$M)[$0] = $1"},
     {Op::kConvert, "($T)$0", "__builtin_convertvector($0, $T)"},
     {Op::kLoadUnaligned, "*(__global const unaligned_$T*)($M + $0)", nullptr, kUnalignedType},
     {Op::kStoreUnaligned, "*(__global unaligned_$T*)($M + $0) = $1", nullptr, kUnalignedType},
@@ -205,6 +228,16 @@ std::string Swizzle(Language language, const std::vector<uint32_t>& lanes) {
   return text;
 }
 
+// Clang's own functions stand in for what OpenCL has up to 16 lanes.
+std::string WideSwizzle(const std::vector<uint32_t>& lanes) {
+  if (lanes.size() == 1) return absl::StrCat("$0[", lanes[0], "]");
+  return absl::StrCat("__builtin_shufflevector($0, $0, ", absl::StrJoin(lanes, ", "), ")");
+}
+
+std::string OpenClBitcast(const std::string& type, int lanes) {
+  return lanes > kMaxLanes ? "__builtin_astype($0, " + type + ")" : "as_" + type + "($0)";
+}
+
 std::string GlslBitcast(Scalar from, Scalar to) {
   if (from == Scalar::kF32) return to == Scalar::kI32 ? "floatBitsToInt($0)" : "floatBitsToUint($0)";
   if (to == Scalar::kF32) return from == Scalar::kI32 ? "intBitsToFloat($0)" : "uintBitsToFloat($0)";
@@ -238,7 +271,9 @@ std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
   for (const UniformDecl& uniform : code.uniforms) {
     parameters.push_back(LocalPrefix(Language::kOpenCl, {uniform.scalar, 1}, false) + UniformName(uniform));
   }
-  return absl::StrCat("#pragma OPENCL FP_CONTRACT OFF\n\n", helpers,
+  const bool has_wide = std::any_of(code.instructions.begin(), code.instructions.end(),
+ [](const Instruction& i) { return i.type.lanes > kMaxLanes; });
+  return absl::StrCat("#pragma OPENCL FP_CONTRACT OFF\n\n", has_wide ? kWideTypes : "", helpers,
                       "__kernel __attribute__((reqd_work_group_size(", code.group_size,
                       ", 1, 1)))\nvoid rung_", code.name, "(\n    ", absl::StrJoin(parameters, ",\n    "),
                       ") {\n", shared);
@@ -323,14 +358,17 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
   const auto operand = [&](int i) { return code.instructions[instruction.operands[i]].type; };
   switch (instruction.op) {
     case Op::kShuffle:
-      return {operand(0).lanes == 1 ? Construct(language, type, "$0")
+      if (operand(0).lanes == 1) return {Construct(language, type, "$0")};
+      return {std::max(operand(0).lanes, type.lanes) > kMaxLanes ? WideSwizzle(instruction.literals)
                                     : Swizzle(language, instruction.literals)};
+    case Op::kBitcast:
+      return {language == Language::kGlsl ? GlslBitcast(operand(0).scalar, type.scalar) : OpenClBitcast("$T", type.lanes)};
     case Op::kDot:
       return SpellDot(target, type.lanes);
     case Op::kUnpack:
-      return {OpenClConversion(target, absl::StrCat("as_", NarrowType(type, operand(0)), "($0)"), "$T")};
+      return {OpenClConversion(target, OpenClBitcast(NarrowType(type, operand(0)), type.lanes), "$T")};
     case Op::kPack:
-      return {absl::StrCat("as_$T(", OpenClConversion(target, "$0", NarrowType(operand(0), type)), ")")};
+      return {absl::StrReplaceAll(OpenClBitcast("$T", type.lanes), {{"$0", OpenClConversion(target, "$0", NarrowType(operand(0), type))}})};
     case Op::kLoad:
       return {absl::StrCat(instruction.operands.size() == 1 ? "" : "(&",
                            ElementOf(language, code.memories[instruction.literals[0]], type.lanes),
@@ -350,8 +388,7 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
                 "29, 15, 31);\n"
                 "}\n"};
       }
-      if (instruction.op == Op::kBitcast && language == Language::kGlsl)
-        return {GlslBitcast(operand(0).scalar, type.scalar)};
+      
       return LookUp(target, instruction);
   }
 }

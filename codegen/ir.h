@@ -14,13 +14,15 @@ enum class Scalar { kF32, kI32, kU32, kBool, kLeftMatrix, kRightMatrix, kSumMatr
 
 struct Type {
   Scalar scalar = Scalar::kU32;
-  // 1, 2, 4, 8 or 16; 0 for an instruction that has no value.
+  // A power of two; 0 for an instruction that has no value.
   int lanes = 0;
 
   bool operator==(const Type&) const = default;
 };
 
 inline constexpr int kMaxLanes = 16;
+// With Features::clang_builtins a value may be this wide, so that bytes fill a CPU's registers.
+inline constexpr int kWideLanes = 64;
 
 enum class Op {
   kConstant,  // literals: the bits of each lane
@@ -62,6 +64,8 @@ enum class Op {
   kHalfToFloat,
   kFloatToHalf,
   kDot,
+  kPickBytes,  // operands: a table of 256 bytes in four vectors, and words of indices
+  kPickWords,  // operands: a table of 32 words in two vectors, and indices
   kPermute,  // the first operand's lanes, in the order that the second gives
 
   kShuffle,  // literals: the operand's lane for each lane of the result
@@ -75,29 +79,30 @@ enum class Op {
   // The literal is an index into KernelCode::memories.
   kLoad,           // operands: an index in vectors of the result's width, and in OpenCL maybe an offset
   kLoadUnaligned,  // operand: an index, counted in words
+  kLoadBytes,      // operands: a word, and how many bytes after it the load starts
   kLoadMatrix,     // operands: its first word, and the words from one line to the next
   kRead,           // operand: a kDeclare
 
   // From here on, instructions have effects.
   kStore,           // operands: an index as for kLoad, and the value
   kStoreUnaligned,  // operands: an index, counted in words, and the value
+  kStoreBytes,      // operands: an index, counted in bytes, and the words
+  kStoreByte,       // operands: likewise, and a word whose lowest byte is stored
   kStoreMatrix,     // operands: its first word, the sums, and the words from one row to the next
   kPrefetch,        // operand: an index, counted in words
   kDeclare,         // operand: the first value
   kWrite,           // operands: a kDeclare, and the value
   kIf,
   kElse,
-  kFor,  // operands: begin, end, step; its value is the counter
+  kFor,  // operands: begin, end, and a step or a kDeclare that holds it; its value is the counter
   kEnd,
   kBarrier,
 };
 
 inline bool IsLanewise(Op op) { return op >= Op::kAdd && op <= Op::kPermute; }
-inline bool IsStore(Op op) { return op == Op::kStore || op == Op::kStoreUnaligned || op == Op::kStoreMatrix; }
-inline bool IsMemoryAccess(Op op) {
-  return op == Op::kLoad || op == Op::kLoadUnaligned || op == Op::kLoadMatrix || IsStore(op) ||
-         op == Op::kPrefetch;
-}
+inline bool IsLoad(Op op) { return op >= Op::kLoad && op <= Op::kLoadMatrix; }
+inline bool IsStore(Op op) { return op >= Op::kStore && op <= Op::kStoreMatrix; }
+inline bool IsMemoryAccess(Op op) { return IsLoad(op) || IsStore(op) || op == Op::kPrefetch; }
 inline bool HasEffect(Op op) { return op >= Op::kStore; }
 
 struct Instruction {

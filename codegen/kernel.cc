@@ -79,62 +79,6 @@ void SettleUniforms(KernelCode& code) {
 
 }  // namespace
 
-U32 Memory::Load(U32 index, int lanes) const {
-  return U32(kernel_->Append(Op::kLoad, {Scalar::kU32, lanes}, {index.any()}, {index_}));
-}
-
-U32 Memory::LoadAfter(U32 first, U32 offset, int lanes) const {
-  if (kernel_->target().language == Language::kGlsl) return Load(first + offset, lanes);
-  return U32(kernel_->Append(Op::kLoad, {Scalar::kU32, lanes}, {first.any(), offset.any()}, {index_}));
-}
-
-void Memory::Store(U32 index, U32 words) const {
-  kernel_->Append(Op::kStore, {}, {index.any(), words.any()}, {index_});
-}
-
-U32 Memory::LoadUnaligned(U32 first_word, int lanes) const {
-  if (lanes == 1 || kernel_->target().language == Language::kGlsl)
-    return Gather(first_word + kernel_->Ramp(lanes));
-  return U32(kernel_->Append(Op::kLoadUnaligned, {Scalar::kU32, lanes}, {first_word.any()}, {index_}));
-}
-
-void Memory::StoreUnaligned(U32 first_word, U32 words) const {
-  if (words.lanes() == 1 || kernel_->target().language == Language::kGlsl) {
-    first_word = kernel_->Constant(first_word);
-    words = kernel_->Constant(words);
-    for (int lane = 0; lane < words.lanes(); ++lane) Store(first_word + lane, words[lane]);
-    return;
-  }
-  kernel_->Append(Op::kStoreUnaligned, {}, {first_word.any(), words.any()}, {index_});
-}
-
-void Memory::Prefetch(U32 word) const {
-  if (kernel_->features().clang_builtins) kernel_->Append(Op::kPrefetch, {}, {word.any()}, {index_});
-}
-
-void Memory::PrefetchAhead(U32 index, int lanes) const {
-  constexpr int kWordsAhead = 2048;
-  Prefetch(index * lanes + kWordsAhead);
-}
-
-U32 Memory::Gather(U32 indices) const {
-  return Generate(indices.lanes(), [&](int lane) { return Load(indices[lane]); });
-}
-
-U32 Memory::GatherNear(U32 first_word, U32 offsets) const {
-  if (offsets.lanes() == 1 || !kernel_->features().clang_builtins) return Gather(first_word + offsets);
-  return U32(Lanewise(Op::kPermute, Scalar::kU32,
-                      {LoadUnaligned(first_word, offsets.lanes()).any(), offsets.any()}));
-}
-
-AnyValue Memory::LoadMatrix(Scalar kind, U32 first_word, U32 stride) const {
-  return kernel_->Append(Op::kLoadMatrix, {kind, 1}, {first_word.any(), stride.any()}, {index_});
-}
-
-void Memory::StoreMatrix(U32 first_word, U32 stride, const AnyValue& sums) const {
-  kernel_->Append(Op::kStoreMatrix, {}, {first_word.any(), sums, stride.any()}, {index_});
-}
-
 Kernel::Kernel(std::string name, const Target& target, int group_size)
     : target_(target), code_{.name = std::move(name), .group_size = group_size} {}
 
@@ -200,6 +144,10 @@ void Kernel::For(U32 begin, U32 end, U32 step, const std::function<void(U32)>& b
   Append(Op::kEnd, {});
 }
 
+void Kernel::For(U32 begin, U32 end, const Variable<uint32_t>& step, const std::function<void(U32)>& body) {
+  For(begin, end, U32(step.declaration_), body);
+}
+
 void Kernel::ForAtLeastOnce(U32 begin, U32 end, const std::function<void(U32)>& body) {
   int loop = 0;
   For(begin, end, 1, [&](U32 counter) {
@@ -220,6 +168,7 @@ absl::StatusOr<KernelCode> Kernel::Finish() {
 
 AnyValue Kernel::Append(Op op, Type type, const std::vector<AnyValue>& operands,
                         std::vector<uint32_t> literals) {
+  if (type.lanes > WidestLanes(features())) status_.Update(Invalid("a value has ", type.lanes, " lanes"));
   Instruction instruction{op, type, {}, std::move(literals)};
   for (const AnyValue& operand : operands) instruction.operands.push_back(IdOf(operand));
   return {this, code_.Append(std::move(instruction)), type};

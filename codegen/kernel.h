@@ -28,16 +28,19 @@ class Memory {
   U32 LoadUnaligned(U32 first_word, int lanes) const;
   void StoreUnaligned(U32 first_word, U32 words) const;
 
+  // Words from any byte of a buffer on. Only the words that hold those bytes are touched.
+  U32 LoadBytes(U32 first_byte, int lanes) const;
+  // Stores the low `bits` of each lane side by side, from a byte on. They are 8, 16 or 32, and the lanes are one or fill whole words. No other invocation may store to a word that this one touches.
+  void StoreFields(U32 first_byte, U32 fields, int bits) const;
+
   // Tells a CPU that this word will soon be loaded. It may lie past the buffer.
   void Prefetch(U32 word) const;
-  // Tells a CPU that a stream through this buffer has reached Load(index, lanes). With much arithmetic in
+  // Tells a CPU that a stream through this buffer has reached these words. With much arithmetic in
   // flight, it would not run far enough ahead by itself.
-  void PrefetchAhead(U32 index, int lanes) const;
+  void PrefetchAhead(U32 first_word, int lanes) const;
 
   // One word for each lane of `indices`.
   U32 Gather(U32 indices) const;
-  // Gather(first_word + offsets), where each offset is below the number of lanes and that many words exist.
-  U32 GatherNear(U32 first_word, U32 offsets) const;
 
   // For primitives. Cooperative matrices in a shared array of words, whose lines are `stride` words apart.
   AnyValue LoadMatrix(Scalar kind, U32 first_word, U32 stride) const;
@@ -117,6 +120,8 @@ class Kernel {
           const std::function<void()>& otherwise = nullptr);
   // Calls `body` once, with the counter: begin, begin + step, ... while below `end`.
   void For(U32 begin, U32 end, U32 step, const std::function<void(U32)>& body);
+  // Likewise, where the body sets the step.
+  void For(U32 begin, U32 end, const Variable<uint32_t>& step, const std::function<void(U32)>& body);
   // Likewise with a step of 1, where `begin` is below `end`. What the body computes alike on every turn,
   // outside any inner block, moves before the loop. Compilers cannot do that for loads.
   void ForAtLeastOnce(U32 begin, U32 end, const std::function<void(U32)>& body);

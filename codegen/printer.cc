@@ -58,9 +58,7 @@ bool StandsAlone(const std::string& pattern, const std::string& field) {
          (after == ')' || after == ']' || after == ',' || after == '\0');
 }
 
-bool ReadsState(Op op) {
-  return op == Op::kRead || op == Op::kLoad || op == Op::kLoadUnaligned || op == Op::kLoadMatrix;
-}
+bool ReadsState(Op op) { return op == Op::kRead || IsLoad(op); }
 
 // Values are printed on demand, from the statements that need them, in operand order. So unused values
 // vanish, and the order in which a C++ compiler built the operands leaves no trace.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <rung/codegen/ir.h>
+
 #include <string>
 
 namespace rung {
@@ -32,6 +34,8 @@ struct Features {
   bool dot_ptx = false;
   bool dot_avx2 = false;
   bool dot_vnni = false;
+  // OpenCL: AVX-512's permutations of two vectors, those of bytes (VBMI) included.
+  bool picks_avx512 = false;
   // OpenCL: NVIDIA's tensor cores, from Ampere on.
   bool tiles_ptx = false;
   // Vulkan: cooperative matrices of Target::matrix.
@@ -54,9 +58,11 @@ inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins,
                                                    &Features::dot_qcom,
                                                    &Features::dot_ptx,
                                                    &Features::dot_avx2,
-                                                   &Features::dot_vnni,
+                                                   &Features::dot_vnni, &Features::picks_avx512,
                                                    &Features::tiles_ptx,
                                                    &Features::tiles_khr};
+
+inline int WidestLanes(const Features& features) { return features.clang_builtins ? kWideLanes : kMaxLanes; }
 
 // A 0 or a 1 for each of kAllFeatures.
 inline std::string ToText(const Features& features) {

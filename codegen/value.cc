@@ -14,6 +14,12 @@ Kernel* FindKernel(const Values& values) {
   return found == values.end() ? nullptr : found->kernel;
 }
 
+// These are spelled with functions, which exist for OpenCL's own widths only.
+bool IsNeverWide(Op op) {
+  return op == Op::kSquareRoot || op == Op::kFusedMultiplyAdd || op == Op::kMultiplyHigh ||
+         op == Op::kHalfToFloat || op == Op::kFloatToHalf;
+}
+
 }  // namespace
 
 AnyValue Lanewise(Op op, Scalar result, std::initializer_list<AnyValue> operands) {
@@ -31,9 +37,17 @@ AnyValue Lanewise(Op op, Scalar result, std::initializer_list<AnyValue> operands
   }
   int lanes = 1;
   for (const AnyValue& operand : operands) lanes = std::max(lanes, operand.type.lanes);
-  std::vector<AnyValue> widened;
-  for (const AnyValue& operand : operands) widened.push_back(Broadcast(operand, lanes));
-  return kernel->Append(op, {result, lanes}, widened);
+  const int width = IsNeverWide(op) ? std::min(lanes, kMaxLanes) : lanes;
+  std::vector<AnyValue> parts;
+  for (int lane = 0; lane < lanes; lane += width) {
+    std::vector<AnyValue> pieces;
+    for (const AnyValue& operand : operands) {
+      const bool is_cut = width < lanes && operand.type.lanes > 1;
+      pieces.push_back(is_cut ? Slice(operand, lane, width, 1) : Broadcast(operand, width));
+    }
+    parts.push_back(kernel->Append(op, {result, width}, pieces));
+  }
+  return Concat(parts);
 }
 
 AnyValue Shuffle(const AnyValue& value, const std::vector<uint32_t>& lanes) {

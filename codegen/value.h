@@ -47,7 +47,7 @@ concept Integer = std::same_as<T, int32_t> || std::same_as<T, uint32_t>;
 template <typename T>
 concept Number = Integer<T> || std::same_as<T, float>;
 
-// An immutable value of 1, 2, 4, 8 or 16 lanes of float, int32_t, uint32_t or bool.
+// An immutable value of float, int32_t, uint32_t or bool. Its lanes are a power of two, up to WidestLanes.
 //
 // Each float operator is one IEEE operation, rounded to nearest even and never fused. There is no float
 // `/`: see division.h. uint32_t wraps; int32_t must not overflow. A shift count is below 32.
@@ -142,6 +142,13 @@ auto Generate(int count, Function part) {
   std::vector<AnyValue> parts(count);
   for (int i = 0; i < count; ++i) parts[i] = part(i).any();
   return decltype(part(0))(Concat(parts));
+}
+
+// function(x), for a function that takes at most kMaxLanes lanes.
+template <typename T, typename Function>
+auto InParts(Value<T> x, Function function) {
+  const int lanes = x.lanes() < kMaxLanes ? x.lanes() : kMaxLanes;
+  return Generate(x.lanes() / lanes, [&](int part) { return function(x.Slice(part * lanes, lanes)); });
 }
 
 // Folds the lanes into one with `combine`, by halves.

@@ -14,7 +14,7 @@ absl::Status PlanCopy(const DeviceInfo& device, const Launch& launch, const Buff
     const U32 count = k.Size("vectors", vectors);
     const U32 first = k.GroupIndex() * (launch.group_size * launch.repeats) + k.LocalIndex();
     k.If(first < count, [&] {
-      if (!launch.cooperative) source.PrefetchAhead(first, launch.lanes);
+      if (!launch.cooperative) source.PrefetchAhead(first * launch.lanes, launch.lanes);
       std::vector<U32> words(launch.repeats);
       for (int i = 0; i < launch.repeats; ++i) {
         words[i] = source.Load(i == 0 ? first : Min(first + i * launch.group_size, count - 1), launch.lanes);

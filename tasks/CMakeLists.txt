@@ -5,7 +5,7 @@ rung_layer(tasks
           requantization.cc row_quantization.cc samples.cc team.cc transpose.cc uniform.cc uniform_dequantize.cc
           uniform_quantize.cc uniform_requantize.cc validation.cc weight_only_dot.cc
           arithmetic.cc bound_operation.cc concat.cc convolution.cc convolution_kernel.cc filter_layout.cc sum_tile.cc
-           evaluator.cc fill.cc formula.cc fused.cc gather.cc movement.cc
+           evaluator.cc fill.cc formula.cc fused.cc fused_kernel.cc gather.cc movement.cc
           positions.cc quantize_by_factor.cc range_zero_point.cc rescale.cc site.cc
   DEPENDS rung::gpu rung::quant)
 

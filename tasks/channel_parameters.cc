@@ -2,6 +2,7 @@
 
 #include <rung/codegen/float_primitives.h>
 #include <rung/quant/denormals.h>
+#include <rung/codegen/pick.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/range_reduction.h>
 
@@ -185,7 +186,7 @@ std::function<U32(U32)> ParameterTable::Locate(Kernel& k, const Memory& table, U
   }
   // Both numbers are below 32, so a 16-bit reciprocal divides exactly.
   const U32 offsets = in_run * k.Size("inner_reciprocal", CeilDiv(1 << 16, split_.inner)) >> 16;
-  return [=](U32 column) { return table.GatherNear(column + first, offsets); };
+  return [=](U32 column) { return PickWords(table, column + first, lanes, offsets); };
 }
 
 KernelWords ParameterTable::LookUp(Kernel& k, const Memory& table, U32 position, int lanes) const {

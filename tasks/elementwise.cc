@@ -101,7 +101,8 @@ class ElementwiseKernel {
     return table_.LookUp(k_, parameters_, PositionOf(vector), launch_.lanes);
   }
   AnyValue Load(U32 vector) const {
-    if (BitsOf(input_type_) >= 16) input_.PrefetchAhead(vector, launch_.lanes / ElementsPerWord(input_type_));
+    const int words = launch_.lanes / ElementsPerWord(input_type_);
+    if (BitsOf(input_type_) >= 16) input_.PrefetchAhead(vector * words, words);
     return LoadVector(input_, input_type_, vector, launch_.lanes);
   }
   U32 Apply(const AnyValue& x, const KernelWords& values) {

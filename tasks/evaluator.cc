@@ -4,31 +4,10 @@
 #include <rung/tasks/fields.h>
 
 namespace rung {
-
 namespace {
 
 // A CPU is told ahead of a tensor that is too large for its own cache.
 constexpr int64_t kStreamBytes = 1 << 21;
-
-// A CPU picks words out of vectors much faster than it gathers them. That serves for all of a small table,
-// and for any words that turn out to lie close together.
-U32 PickWords(const Memory& tensor, int64_t size, bool is_constant, const std::string& name, U32 indices) {
-  constexpr int kMostVectors = 4;
-  Kernel& k = indices.kernel();
-  if (is_constant && size % kMaxLanes == 0 && size <= kMostVectors * kMaxLanes) {
-    U32 words = tensor.GatherNear(0, indices);
-    for (int first = kMaxLanes; first < size; first += kMaxLanes)
-      words = Select(indices >= first, tensor.GatherNear(first, indices), words);
-    return words;
-  }
-  const U32 first = Min(Max(indices[0], 2) - 2, k.Size(name + "_last_vector", size - kMaxLanes));
-  const Variable<uint32_t> words = k.Declare(indices);
-  k.If(
-      ReduceLanes(indices - first, std::bit_or<>()) < kMaxLanes,
-      [&] { words.Set(tensor.GatherNear(first, indices - first)); },
-      [&] { words.Set(tensor.Gather(indices)); });
-  return words.Get();
-}
 
 // Arithmetic treats all zeros, denormals and NaNs alike, so what only it reads need not be canonical.
 bool OnlyFeedsArithmetic(const Expression& expression, int value) {
@@ -122,8 +101,7 @@ Evaluator::Leaf Evaluator::ConstantLeaf(const std::string& name, const HostTenso
   return {.name = name,
           .type = tensor.type(),
           .memory = k_.Input(name),
-          .words = bindings.back().bytes / 4,
-          .is_constant = true};
+          .words = bindings.back().bytes / 4};
 }
 
 Evaluator::Frame Evaluator::NewFrame(const Positions& at) const {
@@ -138,12 +116,8 @@ U32 Evaluator::Load(const Leaf& leaf, const Positions& at) {
   const Positions local =
       leaf.is_windowed ? at.Plus(0 - k_.Size("start", setting_.window->start), kMaxLanes) : at;
   if (leaf.is_stream && at.run >= ElementsPerWord(leaf.type) && at.run >= 8)
-    leaf.memory.PrefetchAhead(local.first / at.run, at.run / ElementsPerWord(leaf.type));
-  if (at.first.lanes() == kMaxLanes && k_.features().clang_builtins && leaf.words >= kMaxLanes &&
-      !leaf.is_windowed)
-    return FieldsOf(PickWords(leaf.memory, leaf.words, leaf.is_constant, leaf.name,
-                              at.first / ElementsPerWord(leaf.type)),
-                    leaf.type, at.first);
+    leaf.memory.PrefetchAhead(local.first / ElementsPerWord(leaf.type), at.run / ElementsPerWord(leaf.type));
+  if (at.first.lanes() >= kMaxLanes && !leaf.is_windowed) return LoadScattered(leaf.memory, leaf.type, leaf.words, leaf.name, at);
   return LoadBits(leaf.memory, leaf.type, local);
 }
 

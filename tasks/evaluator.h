@@ -44,7 +44,7 @@ class Evaluator {
     bool is_windowed = false;
     bool is_stream = false;
     int64_t words = 0;
-    bool is_constant = false;
+    
   };
 
   // What has been computed at some positions, by value.

@@ -89,6 +89,8 @@ struct Formula {
   // A divisor of every width and cut that it passes to ByRows, Strides::RowWidth included; 0 if there is
   // none.
   int64_t row_width = 0;
+  // If it has cuts: a length of vector that fits between them nearly everywhere.
+  int64_t usual_run = 0;
   // A view computes nothing but positions, so it may be repeated freely.
   bool is_view = false;
   // It loops over many elements for each result, so it is kept out of other formulas' loops.

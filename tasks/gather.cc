@@ -46,6 +46,14 @@ U32 SourceRow(Site& site, const GatherSizes& sizes, U32 row) {
   return source;
 }
 
+// Along the last axis, the indices are adjacent and all point into one row.
+U32 PickColumns(Site& site, const GatherSizes& sizes, U32 row, const Positions& columns) {
+  const U32 size = site.kernel().Size("size", sizes.addressed[0]);
+  Positions at = {row * size + Min(Bitcast<U32>(Max(site.Int(1, columns), 0)), size - 1)};
+  if (row.lanes() == 1) at.near = {row * size, sizes.addressed[0]};
+  return site.Bits(0, at);
+}
+
 absl::StatusOr<GPUOperation> CreateGather(int axis, const OperationDef& definition, const Shape& shape) {
   RUNG_RETURN_IF_ERROR(
       CheckInputs(definition, {{"the data", Accepts::kAnything}, {"the indices", Accepts::kInt32}}));
@@ -53,7 +61,9 @@ absl::StatusOr<GPUOperation> CreateGather(int axis, const OperationDef& definiti
   if (data.shape.elements() == 0 && shape.elements() > 0)
     return Invalid("there is nothing to gather in ", data.ToString());
   const GatherSizes sizes(axis, data.shape, definition.inputs[1].shape);
-  const auto body = [sizes](Site& site) {
+  const bool picks_columns = sizes.inner == 1 && sizes.addressed.size() == 1;
+  const auto body = [sizes, picks_columns](Site& site) {
+    if (picks_columns) return site.ByRows("count", sizes.count, std::bind_front(PickColumns, std::ref(site), sizes)).any();
     if (sizes.inner == 1) return site.Bits(0, Positions{SourceRow(site, sizes, site.at().Each())}).any();
     const auto read = [&](U32 row, const Positions& columns) {
       const U32 start = SourceRow(site, sizes, row) * site.kernel().Size("inner", sizes.inner);
@@ -66,7 +76,7 @@ absl::StatusOr<GPUOperation> CreateGather(int axis, const OperationDef& definiti
                      {.name = "gather",
                       .access = {repeats ? Access::kRepeatedly : Access::kOnce, Access::kRepeatedly},
                       .body = body,
-                      .row_width = sizes.inner == 1 ? 0 : sizes.inner});
+                      .row_width = picks_columns ? sizes.count : sizes.inner == 1 ? 0 : sizes.inner});
 }
 
 void GatherReference(int axis, const std::vector<HostTensor>& inputs, HostTensor& output) {

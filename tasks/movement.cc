@@ -1,5 +1,6 @@
 #include <rung/tasks/movement.h>
 
+#include <rung/tasks/element_access.h>
 #include <rung/tasks/formula.h>
 #include <rung/tasks/transpose.h>
 #include <rung/tasks/whole_words.h>
@@ -31,7 +32,7 @@ LayerTask View(const char* name, const ShapeFunction& shape, const StridesFuncti
     Strides map = strides(input.shape, output).Merged();
     absl::StatusOr<GPUOperation> operation = CreateView(name, input, output, map);
     // On its own, a view that moves whole words need not take them apart.
-    const int per_word = 32 / BitsOf(input.type);
+    const int per_word = ElementsPerWord(input.type);
     int64_t granule = map.dims.empty() || map.steps.back() != 1 ? 1 : std::gcd(map.offset, map.dims.back());
     for (size_t axis = 0; axis + 1 < map.steps.size(); ++axis) granule = std::gcd(granule, map.steps[axis]);
     if (!operation.ok() || per_word == 1 || granule % per_word != 0 || input.constant) return operation;

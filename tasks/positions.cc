@@ -2,15 +2,19 @@
 
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
+#include <rung/codegen/pick.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/fields.h>
 
 #include <numeric>
 
 namespace rung {
+
 Positions Positions::Plus(U32 offset, int64_t multiple) const {
   if (offset.lanes() > 1) return {Each() + offset};
-  return {first + offset, run, static_cast<int>(std::gcd<int64_t>(alignment, multiple))};
+  Positions moved = {first + offset, run, static_cast<int>(std::gcd<int64_t>(alignment, multiple))};
+  if (stretch) moved.stretch = {stretch->start + offset, stretch->length};
+  return moved;
 }
 
 U32 LoadWords(const Memory& tensor, DataType type, const Positions& at) {
@@ -27,6 +31,39 @@ U32 LoadBits(const Memory& tensor, DataType type, const Positions& at) {
   const U32 words = LoadWords(tensor, type, at);
   return IsSigned(type) ? Bitcast<U32>(UnpackSigned(words, BitsOf(type)))
                         : UnpackUnsigned(words, BitsOf(type));
+}
+
+U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std::string& name, const Positions& at) {
+  Kernel& k = at.first.kernel();
+  const int per_word = ElementsPerWord(type);
+  const int per_vector = per_word * kMaxLanes;
+  const int64_t elements = words * per_word;
+  // `count` elements from `first` on exist, and are whole vectors. Only bytes may start within a word.
+  const auto pick = [&](U32 positions, U32 first, int64_t count) {
+    if (BitsOf(type) != 8)
+      return FieldsOf(PickWords(tensor, first / per_word, count / per_word, (positions - first) / per_word), type, positions);
+    const U32 bytes = PickBytes(tensor, first, count, positions - first);
+    return IsSigned(type) ? Bitcast<U32>(Bitcast<I32>(bytes << 24) >> 24) : bytes;
+  };
+  const auto can_pick = [&](int64_t count) {
+    return count <= elements && PicksQuickly(k.features(), at.lanes(), count * BitsOf(type) / 8);
+  };
+  const int whole = BitsOf(type) == 8 ? 1 : per_word;
+  if (at.near) {
+    const int64_t count = RoundUp(at.near->count + whole - 1, per_vector);
+    if (can_pick(count))
+      return pick(at.first, Min(at.near->first / whole * whole, k.Size(absl::StrCat(name, "_last", count), elements - count)), count);
+  }
+  if (elements % per_vector == 0 && can_pick(elements)) return pick(at.first, k.Constant(U32(0)), elements);
+  if (!can_pick(per_vector)) return LoadBits(tensor, type, at);
+  return InParts(at.first, [&](U32 positions) {
+    const U32 first = Min((Max(positions[0] / per_word, 2) - 2) * per_word, k.Size(name + "_last_vector", elements - per_vector));
+    const Variable<uint32_t> bits = k.Declare(positions);
+    k.If(
+        ReduceLanes(positions - first, std::bit_or<>()) < per_vector,
+        [&] { bits.Set(pick(positions, first, per_vector)); }, [&] { bits.Set(LoadBits(tensor, type, {positions})); });
+    return bits.Get();
+  });
 }
 
 Strides Strides::Dense(const Shape& shape) { return Broadcast(shape, shape); }

@@ -20,9 +20,25 @@ struct Positions {
     U32 column;
   };
 
+  // The run is one of several that follow `start`, and no row ends among them. So whatever depends on the row is
+  // found from `start`, once for all.
+  struct Stretch {
+    U32 start;
+    // While the stretch is being measured: its length so far, which the end of each row shortens.
+    std::optional<Variable<uint32_t>> length;
+  };
+
+  // Each lane's position is among the `count` from `first`.
+  struct Near {
+    U32 first;
+    int64_t count;
+  };
+
   int lanes() const { return std::max(run, first.lanes()); }
   U32 Each() const { return run == 1 ? first : first + first.kernel().Ramp(run); }
-  // `offset` is a multiple of `multiple`, or has a lane for each position.
+  // A position in the same row as `first`.
+  U32 Anchor() const { return stretch ? stretch->start : first; }
+  // `offset` is a multiple of `multiple` that is the same along a row, or has a lane for each position.
   Positions Plus(U32 offset, int64_t multiple = 1) const;
 
   U32 first;
@@ -30,12 +46,17 @@ struct Positions {
   // A power of two that divides `first`.
   int alignment = 1;
   std::optional<Row> row;
+  std::optional<Stretch> stretch;
+  std::optional<Near> near;
 };
 
 // The words that a run of whole words' worth of elements would fill, wherever it starts.
 U32 LoadWords(const Memory& tensor, DataType type, const Positions& at);
 // Elements of any type at any positions, as Site::Bits gives them.
 U32 LoadBits(const Memory& tensor, DataType type, const Positions& at);
+
+// LoadBits for a position in each of kMaxLanes lanes or more, from a tensor of so many words. It picks them out of vectors where they lie close together. `name` is for its uniforms.
+U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std::string& name, const Positions& at);
 
 // Maps the element at coordinates c of a tensor of `dims` to the position offset + the sum of c[i] *
 // steps[i].

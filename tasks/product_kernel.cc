@@ -74,11 +74,9 @@ class ProductKernel {
       for (size_t i = 0; i < sums.size(); ++i) sums[i] = sums_floats_ ? U32(0) : Sum(i).Get();
       for (int word = 0; word < kStep; ++word) {
         for (int v = 0; v < vectors_; ++v) {
-          const U32 right =
-              weights_.Load(right_starts[v] + step * (kStep * right_stride) + word * right_stride, lanes_);
-          if (sums_floats_ && part_.rows <= tile_.rows)
-            weights_.PrefetchAhead(right_starts[v] + step * (kStep * right_stride) + word * right_stride,
-                                   lanes_);
+          const U32 index = right_starts[v] + step * (kStep * right_stride) + word * right_stride;
+          const U32 right = weights_.Load(index, lanes_);
+          if (sums_floats_ && part_.rows <= tile_.rows) weights_.PrefetchAhead(index * lanes_, lanes_);
           for (int term = 0; term < terms; ++term) {
             const int bits = 32 / terms;
             const F32 weight = ToFloat(Bitcast<I32>(right << (32 - bits - term * bits)) >> (32 - bits));

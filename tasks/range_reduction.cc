@@ -104,7 +104,8 @@ class Reducer {
   }
 
   F32 Load(const Memory& data, U32 vector) const {
-    data.PrefetchAhead(vector, lanes_ / ElementsPerWord(source_.type));
+    const int words = lanes_ / ElementsPerWord(source_.type);
+    data.PrefetchAhead(vector * words, words);
     return F32(LoadVector(data, source_.type, vector, lanes_));
   }
 
