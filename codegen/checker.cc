@@ -70,7 +70,8 @@ absl::Status CheckWidths(const KernelCode& code, const Instruction& instruction)
     if (IsStore(op) && memory.kind == MemoryDecl::Kind::kInput) {
       return Invalid("input '", memory.name, "' is stored to");
     }
-    const bool is_aligned = op == Op::kLoad || op == Op::kStore || op == Op::kLoadMatrix || op == Op::kStoreMatrix;
+    const bool is_aligned =
+        op == Op::kLoad || op == Op::kStore || op == Op::kLoadMatrix || op == Op::kStoreMatrix;
     if (!memory.is_buffer() && (!is_aligned || memory.lanes != (IsStore(op) ? width(1) : lanes))) {
       return Invalid("shared array '", memory.name, "' is accessed at another width than its own");
     }

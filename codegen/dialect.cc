@@ -43,7 +43,7 @@ constexpr Row kOpenCl[] = {
     {Op::kNot, "!$0"},
     {Op::kSelect, "$0 ? $1 : $2"},
     {Op::kConvert, "convert_$T($0)"},
-    
+
     {Op::kHalfToFloat, "half_to_float$N($0)", nullptr,
      "float$N half_to_float$N(uint$N bits) {\n"
      "  const ushort$N narrow = convert_ushort$N(bits);\n"
@@ -115,7 +115,8 @@ constexpr Row kClang[] = {
      "  return as_uint16(__builtin_astype(at, bytes) < (bytes)0 ? __builtin_astype(high, bytes)\n"
      "                                                          : __builtin_astype(low, bytes));\n"
      "}\n"},
-    {Op::kLoadBytes, "*(__global const packed_$T*)((__global const uchar*)($M + $0) + $1)", nullptr, kPackedType},
+    {Op::kLoadBytes, "*(__global const packed_$T*)((__global const uchar*)($M + $0) + $1)", nullptr,
+     kPackedType},
     {Op::kStoreBytes, "*(__global packed_$T*)((__global uchar*)$M + $0) = $1", nullptr, kPackedType},
     {Op::kStoreByte, "((__global uchar*)$M)[$0] = $1"},
     {Op::kConvert, "($T)$0", "__builtin_convertvector($0, $T)"},
@@ -272,7 +273,7 @@ std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
     parameters.push_back(LocalPrefix(Language::kOpenCl, {uniform.scalar, 1}, false) + UniformName(uniform));
   }
   const bool has_wide = std::any_of(code.instructions.begin(), code.instructions.end(),
- [](const Instruction& i) { return i.type.lanes > kMaxLanes; });
+                                    [](const Instruction& i) { return i.type.lanes > kMaxLanes; });
   return absl::StrCat("#pragma OPENCL FP_CONTRACT OFF\n\n", has_wide ? kWideTypes : "", helpers,
                       "__kernel __attribute__((reqd_work_group_size(", code.group_size,
                       ", 1, 1)))\nvoid rung_", code.name, "(\n    ", absl::StrJoin(parameters, ",\n    "),
@@ -360,15 +361,17 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
     case Op::kShuffle:
       if (operand(0).lanes == 1) return {Construct(language, type, "$0")};
       return {std::max(operand(0).lanes, type.lanes) > kMaxLanes ? WideSwizzle(instruction.literals)
-                                    : Swizzle(language, instruction.literals)};
+                                                                 : Swizzle(language, instruction.literals)};
     case Op::kBitcast:
-      return {language == Language::kGlsl ? GlslBitcast(operand(0).scalar, type.scalar) : OpenClBitcast("$T", type.lanes)};
+      return {language == Language::kGlsl ? GlslBitcast(operand(0).scalar, type.scalar)
+                                          : OpenClBitcast("$T", type.lanes)};
     case Op::kDot:
       return SpellDot(target, type.lanes);
     case Op::kUnpack:
       return {OpenClConversion(target, OpenClBitcast(NarrowType(type, operand(0)), type.lanes), "$T")};
     case Op::kPack:
-      return {absl::StrReplaceAll(OpenClBitcast("$T", type.lanes), {{"$0", OpenClConversion(target, "$0", NarrowType(operand(0), type))}})};
+      return {absl::StrReplaceAll(OpenClBitcast("$T", type.lanes),
+                                  {{"$0", OpenClConversion(target, "$0", NarrowType(operand(0), type))}})};
     case Op::kLoad:
       return {absl::StrCat(instruction.operands.size() == 1 ? "" : "(&",
                            ElementOf(language, code.memories[instruction.literals[0]], type.lanes),
@@ -388,7 +391,7 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
                 "29, 15, 31);\n"
                 "}\n"};
       }
-      
+
       return LookUp(target, instruction);
   }
 }

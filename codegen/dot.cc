@@ -18,6 +18,8 @@ I32 SignedByte(U32 word, int byte) { return Bitcast<I32>(byte == 3 ? word : word
 
 bool DotTakesUnsigned(const Features& features) { return features.dot_vnni || features.dot_qcom; }
 
+bool HasNativeDot(const Features& features, int lanes) { return NativeLanes(features, lanes) > 0; }
+
 I32 Dot(U32 a, U32 b, I32 sum) {
   Kernel& k = b.kernel();
   a = k.Constant(a);

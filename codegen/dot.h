@@ -10,6 +10,11 @@ namespace rung {
 // operand is.
 bool DotTakesUnsigned(const Features& features);
 
+// Whether Dot of so many lanes is an instruction.
+bool HasNativeDot(const Features& features, int lanes);
+
+inline constexpr uint32_t kEachByte = 0x01010101;
+
 // `sum` plus the four products of the bytes of `a` and the signed bytes of `b`, in each lane. It must not
 // overflow.
 I32 Dot(U32 a, U32 b, I32 sum);

@@ -66,7 +66,7 @@ enum class Op {
   kDot,
   kPickBytes,  // operands: a table of 256 bytes in four vectors, and words of indices
   kPickWords,  // operands: a table of 32 words in two vectors, and indices
-  kPermute,  // the first operand's lanes, in the order that the second gives
+  kPermute,    // the first operand's lanes, in the order that the second gives
 
   kShuffle,  // literals: the operand's lane for each lane of the result
   kConcat,

@@ -12,6 +12,9 @@
 
 namespace rung {
 
+// Some drivers cut an invocation's loops short after 65535 turns in all. This leaves some to spare.
+inline constexpr int64_t kMostTurns = 60000;
+
 // A buffer or a shared array, seen as vectors of 32-bit words. Nothing checks an index at run time.
 class Memory {
  public:
@@ -28,9 +31,12 @@ class Memory {
   U32 LoadUnaligned(U32 first_word, int lanes) const;
   void StoreUnaligned(U32 first_word, U32 words) const;
 
-  // Words from any byte of a buffer on. Only the words that hold those bytes are touched.
-  U32 LoadBytes(U32 first_byte, int lanes) const;
-  // Stores the low `bits` of each lane side by side, from a byte on. They are 8, 16 or 32, and the lanes are one or fill whole words. No other invocation may store to a word that this one touches.
+  // Words from any byte of a buffer on. Only the words that hold those bytes are touched. The bytes are
+  // counted from `after_word`, to which a compiler can keep a pointer.
+  U32 LoadBytes(U32 first_byte, int lanes, U32 after_word = 0) const;
+  // Stores the low `bits` of each lane side by side, from a byte on. They are 8, 16 or 32, and the lanes are
+  // one or fill whole words. Unless the device has StoresBytes, no other invocation may store to a word that
+  // this one touches.
   void StoreFields(U32 first_byte, U32 fields, int bits) const;
 
   // Tells a CPU that this word will soon be loaded. It may lie past the buffer.

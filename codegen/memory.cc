@@ -10,7 +10,8 @@ namespace rung {
 U32 Memory::Load(U32 index, int lanes) const {
   if (lanes > kMaxLanes) {
     const int parts = lanes / kMaxLanes;
-    return Generate(parts, [&](int part) { return Load(kernel_->Constant(index) * parts + part, kMaxLanes); });
+    return Generate(parts,
+                    [&](int part) { return Load(kernel_->Constant(index) * parts + part, kMaxLanes); });
   }
   return U32(kernel_->Append(Op::kLoad, {Scalar::kU32, lanes}, {index.any()}, {index_}));
 }
@@ -41,13 +42,14 @@ void Memory::StoreUnaligned(U32 first_word, U32 words) const {
   kernel_->Append(Op::kStoreUnaligned, {}, {first_word.any(), words.any()}, {index_});
 }
 
-U32 Memory::LoadBytes(U32 first_byte, int lanes) const {
+U32 Memory::LoadBytes(U32 first_byte, int lanes, U32 after_word) const {
   if (kernel_->features().clang_builtins)
-    return U32(kernel_->Append(Op::kLoadBytes, {Scalar::kU32, lanes}, {U32(0).any(), first_byte.any()}, {index_}));
+    return U32(kernel_->Append(Op::kLoadBytes, {Scalar::kU32, lanes}, {after_word.any(), first_byte.any()},
+                               {index_}));
   first_byte = kernel_->Constant(first_byte);
-  const U32 low = LoadUnaligned(first_byte / 4, lanes);
+  const U32 low = LoadUnaligned(after_word + first_byte / 4, lanes);
   // At the start of a word these are the same words again.
-  const U32 high = LoadUnaligned((first_byte + 3) / 4, lanes);
+  const U32 high = LoadUnaligned(after_word + (first_byte + 3) / 4, lanes);
   const U32 shift = (first_byte & 3) * 8;
   return low >> shift | high << ((32 - shift) & 31);
 }
@@ -56,7 +58,7 @@ void Memory::StoreFields(U32 first_byte, U32 fields, int bits) const {
   first_byte = kernel_->Constant(first_byte);
   const int bytes = fields.lanes() * bits / 8;
   const U32 words = bytes < 4 ? kernel_->Constant(fields) : Pack(fields, bits);
-  if (kernel_->features().clang_builtins) {
+  if (StoresBytes(kernel_->features())) {
     if (bytes >= 4) kernel_->Append(Op::kStoreBytes, {}, {first_byte.any(), words.any()}, {index_});
     for (int i = 0; i < bytes % 4; ++i)
       kernel_->Append(Op::kStoreByte, {}, {(first_byte + i).any(), (words >> 8 * i).any()}, {index_});

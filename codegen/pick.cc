@@ -31,7 +31,8 @@ std::vector<U32> LoadVectors(const std::function<U32(int)>& load, int count, int
 
 U32 PickLanes(U32 values, U32 indices) {
   if (values.lanes() == 1) return values;
-  if (values.kernel().features().clang_builtins && (indices.lanes() == values.lanes() || indices.lanes() == 1))
+  if (values.kernel().features().clang_builtins &&
+      (indices.lanes() == values.lanes() || indices.lanes() == 1))
     return U32(Lanewise(Op::kPermute, Scalar::kU32, {values.any(), indices.any()})).Slice(0, indices.lanes());
   U32 picked = values[0];
   for (int lane = 1; lane < values.lanes(); ++lane) picked = Select(indices == lane, values[lane], picked);
@@ -56,16 +57,19 @@ U32 PickBytes(const Memory& table, U32 first, int count, U32 indices) {
   Kernel& k = indices.kernel();
   first = k.Constant(first);
   const int lanes = indices.lanes();
-  if (!PicksQuickly(k.features(), lanes, count)) return table.Gather((first + indices) / 4) >> ((first + indices) & 3) * 8 & 255;
+  if (!PicksQuickly(k.features(), lanes, count))
+    return table.Gather((first + indices) / 4) >> ((first + indices) & 3) * 8 & 255;
   const int whole = static_cast<int>(CeilDiv(count, kVectorBytes));
   const std::vector<U32> vectors = LoadVectors(
       [&](int i) { return table.LoadBytes(first + i * kVectorBytes, kMaxLanes); }, whole, std::max(whole, 4));
   if (!k.features().picks_avx512 || whole > 4)
-    return InParts(indices, [&](U32 part) { return PickFrom(vectors.data(), whole, part / 4) >> (part & 3) * 8 & 255; });
+    return InParts(
+        indices, [&](U32 part) { return PickFrom(vectors.data(), whole, part / 4) >> (part & 3) * 8 & 255; });
   const U32 packed = Pack(indices, 8);
   const U32 filled = Generate(kVectorBytes / lanes, [&](int) { return packed; });
-  const U32 picked(Lanewise(Op::kPickBytes, Scalar::kU32,
-                            {vectors[0].any(), vectors[1].any(), vectors[2].any(), vectors[3].any(), filled.any()}));
+  const U32 picked(
+      Lanewise(Op::kPickBytes, Scalar::kU32,
+               {vectors[0].any(), vectors[1].any(), vectors[2].any(), vectors[3].any(), filled.any()}));
   return UnpackUnsigned(picked.Slice(0, lanes / 4), 8);
 }
 

@@ -58,11 +58,14 @@ inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins,
                                                    &Features::dot_qcom,
                                                    &Features::dot_ptx,
                                                    &Features::dot_avx2,
-                                                   &Features::dot_vnni, &Features::picks_avx512,
+                                                   &Features::dot_vnni,
+                                                   &Features::picks_avx512,
                                                    &Features::tiles_ptx,
                                                    &Features::tiles_khr};
 
 inline int WidestLanes(const Features& features) { return features.clang_builtins ? kWideLanes : kMaxLanes; }
+
+inline bool StoresBytes(const Features& features) { return features.clang_builtins; }
 
 // A 0 or a 1 for each of kAllFeatures.
 inline std::string ToText(const Features& features) {

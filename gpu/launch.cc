@@ -37,13 +37,17 @@ std::string Launch::ToString() const {
   return absl::StrCat("group ", group_size, ", ", work, cooperative ? "" : ", solitary");
 }
 
+void AddOnce(const Launch& launch, std::vector<Launch>& launches) {
+  if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
+}
+
 std::vector<Launch> StreamingLaunches(const DeviceInfo& device, const Stream& stream) {
   std::vector<Launch> launches;
   const auto add = [&](Launch launch) {
     launch.group_size =
         std::min<int>(launch.group_size, std::bit_floor<unsigned>(device.target.limits.group_size));
     launch.lanes = std::min(launch.lanes, 16);
-    if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
+    AddOnce(launch, launches);
   };
   add(DefaultStreamingLaunch(device, stream));
   for (const Launch& launch : {Launch{128, 4, 1},

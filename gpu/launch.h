@@ -42,6 +42,14 @@ struct Launch {
   bool operator==(const Launch&) const = default;
 };
 
+// Whether an invocation can hold a tile of bytes that is 16 wide. On phones it would halve the threads in
+// flight.
+inline bool HasManyRegisters(Family family) {
+  return family == Family::kNvidia || family == Family::kAmd || family == Family::kIntel;
+}
+
+void AddOnce(const Launch& launch, std::vector<Launch>& launches);
+
 struct Stream {
   // Of the widest element that is read or written.
   int element_bits = 32;

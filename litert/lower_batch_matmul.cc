@@ -18,6 +18,21 @@ Source Matrices(const Node& node, int input, bool is_adjoint) {
   return node.builder().Transpose(node.Read(input), order);
 }
 
+// Bytes are multiplied four at a time, so K is padded with the zero points.
+LayerOr SumsOfBytes(const Node& node, const Source& left, const Source& right,
+                    const BatchProductAttributes& attr = {}) {
+  const NetworkBuilder& b = node.builder();
+  const auto padded = [&](const Source& matrices, int from_last, int32_t zero_point) -> LayerOr {
+    RUNG_ASSIGN_OR_RETURN(const rung::Tensor* tensor, b.TensorOf(matrices));
+    const std::vector<int64_t> before(tensor->shape.rank());
+    std::vector<int64_t> after = before;
+    after.end()[-from_last] = -tensor->shape.dims().end()[-from_last] & 3;
+    return b.Pad(tensor, before, after, zero_point);
+  };
+  return b.Apply("BatchProduct", BatchProduct(attr),
+                 {padded(left, 1, attr.left_zero_point), padded(right, 2, attr.right_zero_point)});
+}
+
 // Each row on the left is quantized on its own, and the sums are scaled back.
 LayerOr HybridProduct(const Node& node, const Source& left, const Source& right) {
   RUNG_RETURN_IF_ERROR(node.RequireInexact());
@@ -33,10 +48,10 @@ LayerOr HybridProduct(const Node& node, const Source& left, const Source& right)
   RUNG_ASSIGN_OR_RETURN(const DynamicRange range,
                         FindDynamicRange(node, rows, node.input(0).shape.elements() / depth, depth,
                                          node.options().asymmetric_quantize_inputs));
-  LayerOr sums = b.Apply("BatchProduct", BatchProduct(), {Quantized(node, rows, range, per_row), right});
+  LayerOr sums = SumsOfBytes(node, Quantized(node, rows, range, per_row), right);
   if (range.zero_point) {
     const LayerOr ones = b.BroadcastTo(HostTensor::FromInts({}, {1}, DataType::kInt8), {1, depth});
-    const LayerOr column_sums = b.Apply("BatchProduct", BatchProduct(), {ones, right});
+    const LayerOr column_sums = SumsOfBytes(node, ones, right);
     sums = b.Sub(sums, b.Mul(b.Reshape(*range.zero_point, per_row), column_sums));
   }
   const LayerOr scales = b.Mul(b.Reshape(range.scale, per_row), double{weights.scale});
@@ -58,7 +73,7 @@ absl::Status LowerBatchMatmul(const Node& node) {
   RUNG_ASSIGN_OR_RETURN(const Affine output, AffineOf(node.output()));
   RUNG_ASSIGN_OR_RETURN(const FixedPointMultiplier multiplier,
                         MultiplierOf(static_cast<double>(left.scale * right.scale) / output.scale));
-  const LayerOr sums = b.Apply("BatchProduct", BatchProduct({left.zero_point, right.zero_point}), operands);
+  const LayerOr sums = SumsOfBytes(node, operands[0], operands[1], {left.zero_point, right.zero_point});
   return node.SetResult(
       b.Apply("RescaleSum", RescaleSum(0, multiplier, output.zero_point, DataType::kInt8), {sums}));
 }

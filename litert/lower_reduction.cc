@@ -2,7 +2,7 @@
 
 #include <rung/litert/byte_tables.h>
 #include <rung/litert/layers.h>
-#include <rung/tasks/quantized_binary.h>
+#include <rung/tasks/normalize.h>
 
 #include <algorithm>
 #include <bit>
@@ -147,14 +147,10 @@ absl::Status LowerL2Normalization(const Node& node) {
 
   RUNG_ASSIGN_OR_RETURN(const Affine input, AffineOf(node.input(0)));
   if (split.channels > kMostSquares) return OverLimit("a row is longer than ", kMostSquares);
-  const int32_t low = LowestOf(node.output_type());
-  const QuantizedBinaryAttributes attr = {.kind = QuantizedBinaryKind::kNormalize,
-                                          .first_zero_point = input.zero_point,
-                                          .output_zero_point = low + 128,
-                                          .low = low,
-                                          .high = low + 255};
   const LayerOr sums = sum_of_squares(b.Sub(b.Cast(x, DataType::kInt32), input.zero_point));
-  return node.SetResult(b.Apply("QuantizedNormalize", QuantizedBinary(attr), {x, sums}));
+  const auto root = [&](RootPart part) { return b.Apply("InverseRoot", InverseRootOf(part), {sums}); };
+  return node.SetResult(b.Apply("Normalize", Normalize(input.zero_point),
+                                {x, root(RootPart::kMantissa), root(RootPart::kExponent)}));
 }
 
 constexpr Rule kRules[] = {

@@ -10,6 +10,6 @@ rung_layer(tasks
   DEPENDS rung::gpu rung::quant)
 
 # The layers that LiteRT's operators need.
-target_sources(rung_tasks PRIVATE batch_product.cc byte_functions.cc fixed_point.cc float_functions.cc pool.cc
+target_sources(rung_tasks PRIVATE batch_product.cc batch_product_kernel.cc normalize.cc byte_functions.cc fixed_point.cc float_functions.cc pool.cc
                quantized_binary.cc reduce.cc resize.cc softmax.cc)
 rung_optimize_for_speed(filter_layout.cc)

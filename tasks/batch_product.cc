@@ -1,9 +1,13 @@
 #include <rung/tasks/batch_product.h>
 
-#include <rung/codegen/float_primitives.h>
 #include <rung/tasks/arithmetic.h>
+#include <rung/tasks/batch_product_kernel.h>
+#include <rung/tasks/evaluator.h>
+#include <rung/tasks/product_launch.h>
 #include <rung/tasks/reduce.h>
 #include <rung/tasks/reference.h>
+
+#include <numeric>
 
 namespace rung {
 namespace {
@@ -38,37 +42,24 @@ absl::StatusOr<GPUOperation> Create(const BatchProductAttributes& attr, const Op
   const int64_t depth = definition.inputs[0].shape.dims().back();
   const int64_t width = shape.dims().back();
   if (depth > kMaxLoopLength) return OverLimit("the sums have ", depth, " terms, over ", kMaxLoopLength);
-  const Strides left = StartsIn(definition.inputs[0].shape, shape, false);
-  const Strides right = StartsIn(definition.inputs[1].shape, shape, true);
-  const auto body = [=](Site& site) {
-    Kernel& k = site.kernel();
-    const U32 bits = site.ByRows("row", width, [&](U32 row, const Positions& columns) {
-      const U32 left_start = left.Locate(k, "left", row, static_cast<int>(left.dims.size()));
-      const U32 right_start = right.Locate(k, "right", row, static_cast<int>(right.dims.size()));
-      const Variable<uint32_t> sum = k.Declare(U32(0).Broadcast(site.at().lanes()));
-      k.For(0, k.Size("depth", depth), 1, [&](U32 term) {
-        const Positions on_left = {left_start + term};
-        const Positions on_right = columns.Plus(right_start + term * k.Size("width", width), width);
-        if (is_float) {
-          const F32 a = site.Float(0, on_left);
-          sum.Set(Bitcast<U32>(
-              FlushDenormal(Bitcast<F32>(sum.Get()) + FlushDenormal(a * site.Float(1, on_right)))));
-        } else {
-          const I32 a = site.Int(0, on_left) - k.Uniform("left_zero_point", attr.left_zero_point);
-          const I32 b = site.Int(1, on_right) - k.Uniform("right_zero_point", attr.right_zero_point);
-          sum.Set(sum.Get() + Bitcast<U32>(a * b));
-        }
-      });
-      return sum.Get();
-    });
-    return is_float ? Bitcast<F32>(bits).any() : Bitcast<I32>(bits).any();
-  };
-  return FromFormula(definition, {is_float ? DataType::kFloat32 : DataType::kInt32, shape},
-                     {.name = "batch_product",
-                      .access = {Access::kStored, Access::kStored},
-                      .body = body,
-                      .row_width = width,
-                      .has_long_loop = true});
+  if (!is_float && depth % 4 != 0)
+    return Invalid("sums of bytes have ", depth, " terms, not a multiple of 4");
+  const TensorDef left = definition.inputs[0];
+  const TensorDef right = definition.inputs[1];
+  const TensorDef sums = {is_float ? DataType::kFloat32 : DataType::kInt32, shape};
+  RUNG_RETURN_IF_ERROR(CheckElementCount(sums));
+  const BatchProductSpec spec = {
+      attr, left, right, shape, StartsIn(left.shape, shape, false), StartsIn(right.shape, shape, true)};
+  const ProductSize size = {shape.elements() / std::max<int64_t>(width, 1), is_float ? depth : depth / 4,
+                            width};
+  return TakingEpilogues(
+      {.name = "batch_product",
+       .definition = definition,
+       .outputs = {sums},
+       .launches = [size](const DeviceInfo& device) { return WindowLaunches(device, size); },
+       .least_bytes = left.bytes() + right.bytes() + sums.bytes(),
+       .operations = 2 * shape.elements() * depth},
+      std::bind_front(PlanBatchProduct, spec), 2, static_cast<int>(32 / std::gcd<int64_t>(width, 8)));
 }
 
 void Evaluate(const BatchProductAttributes& attr, const std::vector<HostTensor>& inputs, HostTensor& output) {

@@ -11,7 +11,7 @@ struct BatchProductAttributes {
 
 // [..., M, K] times [..., K, N], where the leading axes broadcast and neither input need be a constant. Bytes
 // less their zero points give int32. Float32 products are rounded and added in order, so it is exact too. K
-// is at most kMaxLoopLength.
+// is at most kMaxLoopLength, and for bytes a multiple of 4. Other layers fuse with it as its epilogue.
 BoundOperation BatchProduct(const BatchProductAttributes& attr = {});
 
 }  // namespace rung

@@ -1,8 +1,8 @@
 #include <rung/tasks/channel_parameters.h>
 
 #include <rung/codegen/float_primitives.h>
-#include <rung/quant/denormals.h>
 #include <rung/codegen/pick.h>
+#include <rung/quant/denormals.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/range_reduction.h>
 

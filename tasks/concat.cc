@@ -47,18 +47,6 @@ absl::StatusOr<PartialShape> ConcatShape(int axis, const Shapes& inputs) {
   return PartialShape(dims);
 }
 
-// The longest vector for which the parts that it does not fit are a small share of the work.
-int64_t UsualRun(const std::vector<Part>& parts) {
-  // An element on its own takes about as long as a vector.
-  for (int64_t run = kWideLanes; run > 1; run /= 2) {
-    int64_t alone = 0;
-    int64_t vectors = 0;
-    for (const Part& part : parts) (part.width < run ? alone : vectors) += part.width < run ? part.width : part.width / run;
-    if (alone <= vectors) return run;
-  }
-  return 1;
-}
-
 U32 ReadParts(Site& site, const std::vector<Part>& parts, U32 row, const Positions& columns) {
   Kernel& k = site.kernel();
   const Variable<uint32_t> result = k.Declare(U32(0).Broadcast(columns.lanes()));
@@ -66,10 +54,14 @@ U32 ReadParts(Site& site, const std::vector<Part>& parts, U32 row, const Positio
     const U32 width = k.Size(absl::StrCat("width", part.input), part.width);
     const Positions own = columns.Plus(0 - k.Size(absl::StrCat("start", part.input), part.start), part.start);
     if (own.first.lanes() == 1) {
-      k.If(own.Anchor() < width, [&] { result.Set(site.Bits(part.input, own.Plus(row * width, part.width))); });
+      k.If(own.Anchor() < width,
+           [&] { result.Set(site.Bits(part.input, own.Plus(row * width, part.width))); });
     } else {
-      const U32 bits = site.Bits(part.input, Positions{row * width + Min(own.first, width - 1)});
-      result.Set(Select(own.first < width, bits, result.Get()));
+      Positions at = {row * width + Min(own.first, width - 1)};
+      if (site.at().run > 1)
+        at.near = {row[0] * width,
+                   RowsUnder(site.at().run, parts.back().start + parts.back().width) * part.width};
+      result.Set(Select(own.first < width, site.Bits(part.input, at), result.Get()));
     }
   }
   return result.Get();
@@ -79,11 +71,12 @@ absl::StatusOr<GPUOperation> CreateConcat(int axis, const OperationDef& definiti
   RUNG_RETURN_IF_ERROR(CheckOneType(definition));
   const std::vector<Part> parts = PartsOf(definition, axis);
   Formula formula = {.name = "concat", .access = std::vector(definition.inputs.size(), Access::kNever)};
-  formula.usual_run = UsualRun(parts);
+
   std::vector<int64_t> cuts;
   for (const Part& part : parts) {
     formula.access[part.input] = Access::kOnce;
     formula.row_width = std::gcd(formula.row_width, part.width);
+    formula.parts.push_back(part.width);
     if (part.start > 0) cuts.push_back(part.start);
   }
   formula.body = [=](Site& site) {

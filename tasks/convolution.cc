@@ -11,8 +11,6 @@ namespace {
 
 // An int32 holds this many products of an unsigned and a signed byte.
 constexpr int64_t kMostTerms = INT32_MAX / (255 * 128);
-// Some drivers cut an invocation's loops short after 65535 turns in all.
-constexpr int64_t kMostTurns = 60000;
 
 absl::Status CheckWindow(const WindowAxis& axis, int64_t filter) {
   const auto within = [](int64_t n, int64_t least) { return n >= least && n <= INT32_MAX; };
@@ -87,23 +85,12 @@ absl::StatusOr<GPUOperation> CreateConvolution(const ConvolutionAttributes& attr
       .definition = definition,
       .outputs = {sums},
       .launches = std::bind_front(ConvolutionLaunches, spec),
-      .plan = std::bind_front(PlanConvolution, spec, nullptr, sums),
+
       .least_bytes = inputs[0].bytes() + inputs[1].bytes() + inputs[2].bytes() + sums.bytes(),
       .operations = 2 * shape.elements() * spec.depth()};
-  const auto with_epilogue = [spec, operation](const Expression& epilogue) {
-    GPUOperation fused = operation;
-    AppendEpilogue(epilogue, fused);
-    fused.plan = [spec, epilogue, output = fused.outputs[0]](const DeviceInfo& device, const Launch& launch,
-                                                             Plan& plan) {
-      return PlanConvolution(spec, &epilogue, output, device, launch, plan);
-    };
-    return fused;
-  };
-  operation.fusion = std::make_shared<const Fusion>(
-      Fusion{.with_epilogue = with_epilogue,
-             .bindings = 1 + (inputs[1].constant ? 0 : 1) + (inputs[2].constant ? 0 : 1),
-             .least_bits = static_cast<int>(32 / std::gcd<int64_t>(spec.filters() / spec.groups(), 8))});
-  return operation;
+  return TakingEpilogues(std::move(operation), std::bind_front(PlanConvolution, spec),
+                         1 + (inputs[1].constant ? 0 : 1) + (inputs[2].constant ? 0 : 1),
+                         static_cast<int>(32 / std::gcd<int64_t>(spec.filters() / spec.groups(), 8)));
 }
 
 // Calls store(index, sum) with the sum over each output element's terms, each being term(image, weights) for

@@ -32,7 +32,7 @@ class ConvolutionKernel {
         padded_width_(RoundUp(attr_.columns.count, attr_.is_depthwise ? launch.tile.rows : 1)),
         k_(attr_.is_depthwise ? "depthwise_convolution" : "convolution", device.target, launch.group_size),
         tile_(k_, launch, spec.pixels() / attr_.columns.count * padded_width_, filters_.lines(),
-              spec.sums_floats()),
+              spec.sums_floats(), attr_.is_depthwise),
         lanes_(tile_.lanes()),
         alignment_(static_cast<int>(std::gcd<int64_t>(filters_.group_filters(), lanes_))),
         image_(k_.Input("image")),
@@ -166,7 +166,7 @@ class ConvolutionKernel {
   U32 MultiplyAdd(U32 x, U32 weight, U32 sum) const {
     if (spec_.sums_floats())
       return Bitcast<U32>(MultiplyAddApproximate(Bitcast<F32>(weight), Bitcast<F32>(x), Bitcast<F32>(sum)));
-    return attr_.is_depthwise ? sum + x * weight : Bitcast<U32>(Dot(x, weight, Bitcast<I32>(sum)));
+    return !filters_.uses_dot() ? sum + x * weight : Bitcast<U32>(Dot(x, weight, Bitcast<I32>(sum)));
   }
 
   void Accumulate() {
@@ -175,16 +175,14 @@ class ConvolutionKernel {
     // A CPU broadcasts a word as it loads it. A GPU takes 16 bytes at once if it can.
     const int step = launch_.cooperative ? static_cast<int>(std::gcd<int64_t>(tap_words, 4)) : 1;
     const U32 words = k_.Size("tap_words", tap_words);
-    const U32 flip = filters_.input_shift() != 0 ? 0x80 * kEachByte : 0;
+    const U32 flip = FlipOf(filters_.input_shift());
     // A zero point of the weights is taken off through the sums of the rows.
     const int32_t weight_zero_point = attr_.weight_zero_point + filters_.weight_shift();
     std::vector<Variable<int32_t>> row_sums;
     for (int r = 0; r < rows && (weight_zero_point != 0 || filters_.weight_shift() != 0); ++r)
       row_sums.push_back(k_.Declare(I32(0).Broadcast(launch_.cooperative ? 1 : lanes_)));
 
-    // Lanes that it cannot see to be equal keep a CPU's compiler from working on a word before it broadcasts
-    // it.
-    const U32 zeros = launch_.cooperative ? U32(0) : k_.Ramp(lanes_) * k_.Size("zero", 0);
+    const U32 zeros = launch_.cooperative ? U32(0) : UnevenZeros(k_, lanes_);
     ForEachTap([&](U32 tap, U32 count, const std::vector<Cell>& cells) {
       const bool has_padding = cells[0].is_inside.has_value();
       std::vector<U32> left_starts(rows);
@@ -225,51 +223,82 @@ class ConvolutionKernel {
     }
   }
 
+  // The rows of the image that meet one word of a depthwise filter. What is padding has no bit in `mask`.
+  struct Band {
+    std::vector<U32> first_words;
+    U32 mask;
+  };
+
+  Band BandOf(const Corner& corner, U32 index) {
+    const U32 height = k_.Size("height", spec_.image.shape[1]);
+    const U32 row_words =
+        k_.Size("width", spec_.image.shape[2]) * k_.Size("pixel_words", spec_.channels() / per_word_);
+    Band band = {.mask = k_.Constant(U32(0))};
+    for (int i = 0; i < filters_.band(); ++i) {
+      const U32 y = corner.y + (index * filters_.band() + i) * k_.Size("dilation_y", attr_.rows.dilation);
+      band.first_words.push_back((corner.first_row + Min(y, height - 1)) * row_words);
+      band.mask = band.mask | Select(y < height, U32(filters_.uses_dot() ? 0xffu << 8 * i : ~0u), 0);
+    }
+    return band;
+  }
+
+  // The operand for each channel of a column of the band: a number, or for Dot its rows' bytes.
+  U32 LoadCell(const Band& band, U32 x, U32 channel) {
+    const U32 width = k_.Size("width", spec_.image.shape[2]);
+    const U32 offset =
+        Min(x, width - 1) * k_.Size("pixel_words", spec_.channels() / per_word_) + channel / per_word_;
+    const int words = lanes_ / per_word_;
+    const auto load = [&](U32 first_word) {
+      if (StoresBytes(k_.features())) return image_.LoadBytes(offset * 4, words, first_word);
+      return LoadWords(image_, DataType::kInt32, {first_word + offset, words, Alignment() / per_word_});
+    };
+    if (!filters_.uses_dot()) {
+      const U32 cell = Select(x < (width & band.mask), load(band.first_words[0]), Padding());
+      return spec_.sums_floats() ? cell : Bitcast<U32>(I32(ToElements(cell, spec_.image.type)));
+    }
+    U32 cell = UnpackUnsigned(load(band.first_words[0]), 8);
+    for (int i = 1; i < filters_.band(); ++i)
+      cell = cell | UnpackUnsigned(load(band.first_words[i]), 8) << 8 * i;
+    const U32 mask = Select(x < width, band.mask, 0);
+    return (cell & mask) ^ ((Padding() & (mask ^ ~0u)) ^ FlipOf(filters_.input_shift()));
+  }
+
   // A tile's pixels are neighbours in one row of the output, so the taps along it share what they load.
   void AccumulateDepthwise() {
-    const Shape& image = spec_.image.shape;
     const int64_t filter_width = spec_.weights.shape[2];
     const int unrolled = filter_width <= kMostUnrolledTaps ? static_cast<int>(filter_width) : 1;
-    const U32 height = k_.Size("height", image[1]);
-    const U32 width = k_.Size("width", image[2]);
-    const U32 channels = k_.Size("filters", spec_.filters());
     const std::pair<U32, U32> place = PlaceOf(tile_.row());
     const Corner corner = CornerOf(place.first, place.second);
-    const auto load = [&](const Memory& tensor, U32 pixel, int v) {
-      return LoadWords(
-          tensor, spec_.image.type,
-          {pixel * channels + filters_.ColumnOf(tile_.line() + v * lanes_), lanes_, Alignment()});
-    };
-    const auto widen = [&](U32 words, DataType type) {
-      return spec_.sums_floats() ? words : Bitcast<U32>(I32(ToElements(words, type)));
-    };
+    const bool has_excess =
+        filters_.uses_dot() && (attr_.weight_zero_point != 0 || filters_.weight_shift() != 0);
+    const U32 zero_points = k_.Uniform(
+        "weight_zero_points", ((attr_.weight_zero_point + filters_.weight_shift()) & 0xff) * kEachByte);
 
-    const auto add_taps = [&](U32 i, U32 first_tap) {
-      const U32 y = corner.y + i * k_.Size("dilation_y", attr_.rows.dilation);
-      const U32 row_start = (corner.first_row + Min(y, height - 1)) * width;
-      const U32 row_width = Select(y < height, width, 0);
+    const auto add_taps = [&](U32 index, U32 first_tap) {
+      const Band band = BandOf(corner, index);
       for (int v = 0; v < tile_.vectors(); ++v) {
-        std::map<int64_t, U32> cells;
+        const U32 channel = filters_.ColumnOf(tile_.line() + v * lanes_);
+        std::vector<U32> weights(unrolled);
+        std::map<int64_t, std::vector<std::pair<int, int>>> meetings;
         for (int j = 0; j < unrolled; ++j) {
-          U32 weight = widen(load(weights_, i * filter_width + first_tap + j, v), spec_.weights.type);
-          if (attr_.weight_zero_point != 0 || spec_.weights.type == DataType::kUint8)
-            weight = weight - Bitcast<U32>(k_.Uniform("weight_zero_point", attr_.weight_zero_point));
-          for (int r = 0; r < launch_.tile.rows; ++r) {
-            const int64_t offset = r * attr_.columns.stride + j * attr_.columns.dilation;
-            if (!cells.contains(offset)) {
-              const U32 x = corner.x + first_tap * attr_.columns.dilation + offset;
-              cells[offset] =
-                  widen(Select(x < row_width, load(image_, row_start + Min(x, width - 1), v), Padding()),
-                        spec_.image.type);
-            }
-            tile_.sum(r, v).Set(MultiplyAdd(cells[offset], weight, tile_.sum(r, v).Get()));
+          const U32 first = (index * filter_width + first_tap + j) * k_.Size("filters", spec_.filters());
+          weights[j] = LoadWords(weights_, DataType::kInt32, {first + channel, lanes_, Alignment()});
+          for (int r = 0; r < launch_.tile.rows; ++r)
+            meetings[r * attr_.columns.stride + j * attr_.columns.dilation].emplace_back(r, j);
+        }
+        for (const auto& [offset, pairs] : meetings) {
+          const U32 cell = LoadCell(band, corner.x + first_tap * attr_.columns.dilation + offset, channel);
+          const U32 excess = has_excess ? MultiplyAdd(cell, zero_points, k_.Constant(U32(0))) : U32();
+          for (const auto& [r, j] : pairs) {
+            const U32 sum = MultiplyAdd(cell, weights[j], tile_.sum(r, v).Get());
+            tile_.sum(r, v).Set(has_excess ? sum - excess : sum);
           }
         }
       }
     };
-    k_.For(0, k_.Size("filter_height", spec_.weights.shape[1]), 1, [&](U32 i) {
-      if (unrolled == filter_width) return add_taps(i, k_.Constant(U32(0)));
-      k_.For(0, filter_width, 1, [&](U32 j) { add_taps(i, j); });
+    k_.For(0, k_.Size("bands", filters_.bands()), 1, [&](U32 index) {
+      if (unrolled == filter_width) return add_taps(index, k_.Constant(U32(0)));
+      k_.For(0, filter_width, 1, [&](U32 j) { add_taps(index, j); });
     });
   }
 
@@ -297,16 +326,7 @@ class ConvolutionKernel {
                           Alignment(),
                           {{spec_.filters(), row, column}}};
     if (evaluator) bits = evaluator->Evaluate(at, bits)[0];
-    const U32 words = Pack(bits, BitsOf(type));
-    if (at.alignment == lanes_) return output_.Store(at.first / lanes_, words);
-    const int per_word = ElementsPerWord(type);
-    const U32 overlap = filters_.OverlapOf(line) / per_word;
-    k_.If(
-        overlap == 0, [&] { output_.StoreUnaligned(at.first / per_word, words); },
-        [&] {
-          for (int word = 1; word < words.lanes(); ++word)
-            k_.If(overlap <= word, [&] { output_.Store(at.first / per_word + word, words[word]); });
-        });
+    StoreResults(output_, type, at, filters_.OverlapOf(line), bits);
   }
 
   const ConvolutionSpec& spec_;
@@ -337,15 +357,9 @@ std::vector<Launch> ConvolutionLaunches(const ConvolutionSpec& spec, const Devic
 absl::Status PlanConvolution(const ConvolutionSpec& spec, const Expression* epilogue, const TensorDef& output,
                              const DeviceInfo& device, Launch launch, Plan& plan) {
   if (output.shape.elements() == 0) return absl::OkStatus();
-  launch.tile.is_matrix = launch.tile.is_shared = false;
   if (spec.attr.is_depthwise) launch.tile.depth_split = 1;
-  launch.tile = FitTile(launch, output.type, spec.sums_floats());
   if (spec.attr.is_depthwise && spec.attr.columns.count < 3) launch.tile.rows = 1;
-  const int64_t filters = spec.filters() / spec.groups();
-  launch.lanes = static_cast<int>(
-      std::bit_floor<uint64_t>(std::min<int64_t>({launch.tile.columns, kMaxLanes, filters})));
-  launch.tile.columns =
-      std::min<int>(launch.tile.columns, std::bit_ceil<uint64_t>(std::min<int64_t>(filters, 64)));
+  launch = FitToColumns(launch, output.type, spec.filters() / spec.groups());
   return ConvolutionKernel(spec, device, launch).AddTo(plan, epilogue, output);
 }
 

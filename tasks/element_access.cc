@@ -1,9 +1,14 @@
 #include <rung/tasks/element_access.h>
 
+#include <rung/codegen/dot.h>
 #include <rung/codegen/float_primitives.h>
 #include <rung/codegen/packing.h>
 
 namespace rung {
+
+int32_t ShiftToLeftOfDot(const Features& features, DataType type) {
+  return (DotTakesUnsigned(features) ? 128 : 0) + ShiftToRightOfDot(type);
+}
 
 AnyValue ToElements(U32 words, DataType type) {
   if (type == DataType::kFloat32) return Bitcast<F32>(words).any();
@@ -45,6 +50,11 @@ AnyValue LoadElement(const Memory& tensor, DataType type, U32 position) {
   if (per_word == 1) return LoadVector(tensor, type, position, 1);
   const U32 word = tensor.Load(position / per_word) >> (position & (per_word - 1)) * BitsOf(type);
   return Slice(ToElements(word, type), 0, 1, 1);
+}
+
+void StoreElements(const Memory& tensor, DataType type, U32 position, U32 fields) {
+  if (BitsOf(type) == 32) return tensor.StoreUnaligned(position, fields);
+  tensor.StoreFields(position * (BitsOf(type) / 8), fields, BitsOf(type));
 }
 
 }  // namespace rung

@@ -10,6 +10,12 @@ namespace rung {
 
 inline int ElementsPerWord(DataType type) { return 32 / BitsOf(type); }
 
+// What takes an 8-bit element to the kind of byte that is Dot's first operand, or its second.
+int32_t ShiftToLeftOfDot(const Features& features, DataType type);
+inline int32_t ShiftToRightOfDot(DataType type) { return type == DataType::kUint8 ? -128 : 0; }
+// Applies such a shift to each byte of a word, by exclusive or.
+inline uint32_t FlipOf(int32_t shift) { return shift != 0 ? 0x80808080 : 0; }
+
 AnyValue ToElements(U32 words, DataType type);
 // A result such that it is stored with canonical bits.
 AnyValue Settled(const AnyValue& result, DataType type);
@@ -23,5 +29,7 @@ AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes);
 // `words` words full of the elements from `position` on, which need not start a word.
 U32 LoadWordsFrom(const Memory& tensor, DataType type, U32 position, int words);
 AnyValue LoadElement(const Memory& tensor, DataType type, U32 position);
+// Stores a lane for each element of 8 bits or more, from any position on. See Memory::StoreFields.
+void StoreElements(const Memory& tensor, DataType type, U32 position, U32 fields);
 
 }  // namespace rung

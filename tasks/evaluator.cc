@@ -6,9 +6,6 @@
 namespace rung {
 namespace {
 
-// A CPU is told ahead of a tensor that is too large for its own cache.
-constexpr int64_t kStreamBytes = 1 << 21;
-
 // Arithmetic treats all zeros, denormals and NaNs alike, so what only it reads need not be canonical.
 bool OnlyFeedsArithmetic(const Expression& expression, int value) {
   for (const Expression::Node& node : expression.nodes) {
@@ -61,9 +58,11 @@ Evaluator::Evaluator(Kernel& k, const Expression& expression, const Setting& set
                      std::vector<BufferRef>& bindings)
     : k_(k), expression_(expression), setting_(setting), inputs_(expression.inputs.size()) {
   std::vector<bool> is_read(expression.inputs.size() + expression.nodes.size());
+  std::vector<bool> is_moved(is_read.size());
   for (const Expression::Node& node : expression.nodes) {
     for (size_t i = 0; i < node.operands.size(); ++i) {
       if (node.formula.access[i] != Access::kNever) is_read[node.operands[i]] = true;
+      if (node.formula.jumps) is_moved[node.operands[i]] = true;
     }
     std::vector<Leaf>& tables = tables_.emplace_back();
     for (const HostTensor& table : node.formula.tables)
@@ -87,6 +86,7 @@ Evaluator::Evaluator(Kernel& k, const Expression& expression, const Setting& set
                   {},
                   is_windowed,
                   input.device_bytes() >= kStreamBytes && !setting.own_inputs,
+                  in_place[i] || !is_moved[i],
                   input.device_bytes() / 4};
     const BufferRef whole = BufferRef::Input(setting.own_inputs ? *setting.own_inputs + i - 1 : i, input);
     bindings.push_back(is_windowed ? whole.Elements(setting.window->start, setting.window->count, input.type)
@@ -98,10 +98,7 @@ Evaluator::Leaf Evaluator::ConstantLeaf(const std::string& name, const HostTenso
                                         std::vector<BufferRef>& bindings) {
   if (tensor.size() <= 1) return {name, tensor.type(), {}, tensor.size() == 0 ? 0 : tensor.GetBits(0)};
   bindings.push_back(plan.AddConstant(tensor));
-  return {.name = name,
-          .type = tensor.type(),
-          .memory = k_.Input(name),
-          .words = bindings.back().bytes / 4};
+  return {.name = name, .type = tensor.type(), .memory = k_.Input(name), .words = bindings.back().bytes / 4};
 }
 
 Evaluator::Frame Evaluator::NewFrame(const Positions& at) const {
@@ -115,9 +112,15 @@ U32 Evaluator::Load(const Leaf& leaf, const Positions& at) {
   if (leaf.only_element) return k_.Uniform(leaf.name, *leaf.only_element);
   const Positions local =
       leaf.is_windowed ? at.Plus(0 - k_.Size("start", setting_.window->start), kMaxLanes) : at;
-  if (leaf.is_stream && at.run >= ElementsPerWord(leaf.type) && at.run >= 8)
-    leaf.memory.PrefetchAhead(local.first / ElementsPerWord(leaf.type), at.run / ElementsPerWord(leaf.type));
-  if (at.first.lanes() >= kMaxLanes && !leaf.is_windowed) return LoadScattered(leaf.memory, leaf.type, leaf.words, leaf.name, at);
+  const int per_word = ElementsPerWord(leaf.type);
+  if (leaf.is_large && at.stretch && at.stretch->prefetched > 0) {
+    for (int word = 0; word < at.stretch->prefetched / per_word + kMaxLanes - 1; word += kMaxLanes)
+      leaf.memory.Prefetch(local.first / per_word + word);
+  }
+  if (leaf.is_large && leaf.is_in_order && at.run >= 8)
+    leaf.memory.PrefetchAhead(local.first / per_word, at.run / per_word);
+  if (at.first.lanes() >= kMaxLanes && !leaf.is_windowed)
+    return LoadScattered(leaf.memory, leaf.type, leaf.words, leaf.name, at);
   return LoadBits(leaf.memory, leaf.type, local);
 }
 
@@ -162,17 +165,26 @@ std::vector<bool> ReadInPlace(const Expression& expression) {
   return in_place;
 }
 
-void AppendEpilogue(const Expression& epilogue, GPUOperation& operation) {
-  const TensorDef& output = epilogue.DefOf(epilogue.outputs[0]);
-  operation.least_bytes += output.bytes() - operation.outputs[0].bytes();
-  operation.outputs = {output};
-  for (size_t i = 1; i < epilogue.inputs.size(); ++i) {
-    operation.definition.inputs.push_back(epilogue.inputs[i]);
-    operation.least_bytes += epilogue.inputs[i].bytes();
-  }
-  for (const Expression::Node& node : epilogue.nodes)
-    absl::StrAppend(&operation.name, " ", node.formula.name);
-  operation.fusion = nullptr;
+GPUOperation TakingEpilogues(GPUOperation operation, const PlanWithEpilogue& plan, int bindings,
+                             int least_bits) {
+  operation.plan = std::bind_front(plan, nullptr, operation.outputs[0]);
+  const auto with_epilogue = [operation, plan](const Expression& epilogue) {
+    GPUOperation fused = operation;
+    const TensorDef& output = epilogue.DefOf(epilogue.outputs[0]);
+    fused.least_bytes += output.bytes() - operation.outputs[0].bytes();
+    fused.outputs = {output};
+    for (size_t i = 1; i < epilogue.inputs.size(); ++i) {
+      fused.definition.inputs.push_back(epilogue.inputs[i]);
+      fused.least_bytes += epilogue.inputs[i].bytes();
+    }
+    for (const Expression::Node& node : epilogue.nodes) absl::StrAppend(&fused.name, " ", node.formula.name);
+    fused.plan = [plan, epilogue, output](const DeviceInfo& device, const Launch& launch, Plan& steps) {
+      return plan(&epilogue, output, device, launch, steps);
+    };
+    return fused;
+  };
+  operation.fusion = std::make_shared<const Fusion>(Fusion{nullptr, with_epilogue, bindings, least_bits});
+  return operation;
 }
 
 }  // namespace rung

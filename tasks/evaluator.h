@@ -7,6 +7,9 @@
 
 namespace rung {
 
+// A CPU is told ahead of a tensor that is too large for its own cache.
+inline constexpr int64_t kStreamBytes = 1 << 21;
+
 // Evaluates an expression within a kernel.
 class Evaluator {
  public:
@@ -42,9 +45,9 @@ class Evaluator {
     Memory memory;
     std::optional<uint32_t> only_element;
     bool is_windowed = false;
-    bool is_stream = false;
+    bool is_large = false;
+    bool is_in_order = false;
     int64_t words = 0;
-    
   };
 
   // What has been computed at some positions, by value.
@@ -70,7 +73,12 @@ class Evaluator {
 // For each value: whether all that read it do so at the very positions of the outputs.
 std::vector<bool> ReadInPlace(const Expression& expression);
 
-// Appends an epilogue's inputs to the operation's, and gives the operation its output.
-void AppendEpilogue(const Expression& epilogue, GPUOperation& operation);
+// Plans an operation whose result, or that of an epilogue if there is one, is `output`.
+using PlanWithEpilogue = std::function<absl::Status(const Expression* epilogue, const TensorDef& output,
+                                                    const DeviceInfo&, const Launch&, Plan&)>;
+
+// Gives the operation its plan, and lets it take an epilogue. See Fusion for the two numbers.
+GPUOperation TakingEpilogues(GPUOperation operation, const PlanWithEpilogue& plan, int bindings,
+                             int least_bits = 4);
 
 }  // namespace rung

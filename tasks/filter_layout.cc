@@ -17,10 +17,13 @@ FilterLayout::FilterLayout(const ConvolutionSpec& spec, const Target& target, co
       group_lines_(RoundUp(group_filters_, launch.tile.columns)) {
   const int per_word = ElementsPerWord(spec.image.type);
   form_ = {"weight", per_word, kWeightPanel, spec.depth() / per_word, 0, RoundUp(lines(), kWeightPanel)};
-  if (spec.sums_floats() || spec.attr.is_depthwise) return;
-  input_shift_ =
-      (DotTakesUnsigned(target.features) ? 128 : 0) - (spec.image.type == DataType::kUint8 ? 128 : 0);
-  weight_shift_ = spec.weights.type == DataType::kUint8 ? -128 : 0;
+  const int64_t height = spec.weights.shape[1];
+  uses_dot_ = !spec.sums_floats() &&
+              (!spec.attr.is_depthwise || (height > 1 && HasNativeDot(target.features, lanes_)));
+  if (!uses_dot_) return;
+  band_ = static_cast<int>(CeilDiv(height, CeilDiv(height, 4)));
+  input_shift_ = ShiftToLeftOfDot(target.features, spec.image.type);
+  weight_shift_ = ShiftToRightOfDot(spec.weights.type);
 }
 
 U32 FilterLayout::GroupOf(U32 line) const {
@@ -48,8 +51,9 @@ U32 FilterLayout::OverlapOf(U32 line) const {
 
 absl::StatusOr<BufferRef> FilterLayout::PlanWeights(Plan& plan) const {
   const Operand& weights = spec_.weights;
-  if (weights.constant)
-    return spec_.attr.is_depthwise ? plan.AddConstant(*weights.constant) : plan.AddConstant(PackWeights());
+  if (weights.constant && spec_.attr.is_depthwise)
+    return spec_.sums_floats() ? plan.AddConstant(*weights.constant) : plan.AddConstant(PackBands());
+  if (weights.constant) return plan.AddConstant(PackWeights());
   if (spec_.attr.is_depthwise) return BufferRef::Input(1, weights);
   const BufferRef packed = form_.WithLines(form_.lines, plan).buffer;
   Kernel k("pack_filters", target_, std::min(target_.limits.group_size, 64));
@@ -70,7 +74,7 @@ absl::StatusOr<BufferRef> FilterLayout::PlanWeights(Plan& plan) const {
 std::vector<uint32_t> FilterLayout::PackWeights() const {
   std::vector<uint32_t> packed(form_.lines * form_.words_per_line);
   const std::byte* const source = spec_.weights.constant->bytes().data();
-  const uint32_t flip = weight_shift_ != 0 ? 0x80 * kEachByte : 0;
+  const uint32_t flip = FlipOf(weight_shift_);
   for (int64_t line = 0; line < lines(); ++line) {
     const int64_t vector = RoundDown(line % group_lines_, lanes_);
     const int64_t filter =
@@ -80,6 +84,24 @@ std::vector<uint32_t> FilterLayout::PackWeights() const {
       uint32_t bits = 0;
       std::memcpy(&bits, source + 4 * (filter * form_.words_per_line + word), 4);
       packed[first + word * kWeightPanel] = bits ^ flip;
+    }
+  }
+  return packed;
+}
+
+std::vector<uint32_t> FilterLayout::PackBands() const {
+  const HostTensor& weights = *spec_.weights.constant;
+  const int32_t zero_point = spec_.attr.weight_zero_point;
+  const int64_t row_size = weights.size() / weights.shape()[1];
+  // Bytes that no row fills stand for zero.
+  std::vector<uint32_t> packed(bands() * row_size, ((zero_point + weight_shift_) & 0xff) * kEachByte);
+  for (int64_t row = 0; row < weights.shape()[1]; ++row) {
+    const int64_t shift = row % band_ * 8;
+    uint32_t* const words = &packed[row / band_ * row_size];
+    for (int64_t i = 0; i < row_size; ++i) {
+      const int32_t weight = weights.GetInt(row * row_size + i);
+      words[i] = uses_dot_ ? words[i] ^ static_cast<uint32_t>((weight ^ zero_point) & 0xff) << shift
+                           : weight - zero_point;
     }
   }
   return packed;

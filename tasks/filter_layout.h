@@ -5,8 +5,6 @@
 
 namespace rung {
 
-inline constexpr uint32_t kEachByte = 0x01010101;
-
 // How a convolution's filters stand as the lines of a product. Each group's are padded to whole tiles. Where
 // they are not whole vectors, the last vector moves back to overlap the one before it, so that no lane is
 // ever outside a tensor.
@@ -23,6 +21,12 @@ class FilterLayout {
   int32_t input_shift() const { return input_shift_; }
   int32_t weight_shift() const { return weight_shift_; }
 
+  // A depthwise filter has a word for each channel, column and band of rows. Only Dot takes several rows at
+  // once.
+  bool uses_dot() const { return uses_dot_; }
+  int band() const { return band_; }
+  int64_t bands() const { return CeilDiv(spec_.weights.shape[1], band_); }
+
   // For the vector from `line`: its group; whether it holds filters; the filter of its first lane; and how
   // many of its lanes the vector before it has too.
   U32 GroupOf(U32 line) const;
@@ -30,7 +34,7 @@ class FilterLayout {
   U32 ColumnOf(U32 line) const;
   U32 OverlapOf(U32 line) const;
 
-  // Depthwise weights stay as they are. Others are packed: constants by the host, the rest on each run.
+  // Constants are packed by the host, and the rest on each run. Depthwise floats stay as they are.
   absl::StatusOr<BufferRef> PlanWeights(Plan& plan) const;
   // Padding is read as the input's zero point, so that point's share of a sum is the same at every pixel, and
   // is part of this.
@@ -39,6 +43,7 @@ class FilterLayout {
  private:
   U32 WithinGroup(U32 line) const;
   std::vector<uint32_t> PackWeights() const;
+  std::vector<uint32_t> PackBands() const;
 
   const ConvolutionSpec& spec_;
   const Target& target_;
@@ -46,6 +51,8 @@ class FilterLayout {
   int64_t group_filters_;
   int64_t group_lines_;
   PackedMatrix form_;
+  bool uses_dot_ = false;
+  int band_ = 1;
   int32_t input_shift_ = 0;
   int32_t weight_shift_ = 0;
 };

@@ -19,7 +19,6 @@ bool RepeatsOddRow(const Strides& merged) {
 Reading Formula::ReadInput(const Operand& input, const Strides& strides) {
   const int index = static_cast<int>(access.size());
   const Strides merged = strides.Merged();
-  const int64_t width = merged.RowWidth();
   if (input.constant && RepeatsOddRow(merged)) {
     access.push_back(Access::kNever);
     return ReadTable(*input.constant, merged);
@@ -32,14 +31,17 @@ Reading Formula::ReadInput(const Operand& input, const Strides& strides) {
                    : reads_twice                    ? Access::kStored
                    : reads > input.shape.elements() ? Access::kRepeatedly
                                                     : Access::kOnce);
-  row_width = std::gcd(row_width, width);
+  row_width = std::gcd(row_width, merged.RowWidth());
+  // Small gaps, as a crop leaves, do not count.
+  jumps = jumps || (merged.dims.size() > 1 && merged.steps.back() == 1 &&
+                    merged.steps.end()[-2] >= 2 * merged.dims.back());
   return [index, merged](Site& site) { return site.Bits(index, merged); };
 }
 
 Reading Formula::ReadTable(HostTensor table, const Strides& strides) {
   Strides merged = strides.Merged();
-  const int64_t width = merged.RowWidth();
   if (RepeatsOddRow(merged)) {
+    const int64_t width = merged.dims[1];
     merged.dims[1] = std::lcm<int64_t>(width, kMaxLanes);
     HostTensor repeated = *HostTensor::Zeros({table.type(), *Shape::Create({merged.dims[1]})});
     for (int64_t i = 0; i < merged.dims[1]; ++i) repeated.SetBits(i, table.GetBits(i % width));

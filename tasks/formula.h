@@ -89,10 +89,12 @@ struct Formula {
   // A divisor of every width and cut that it passes to ByRows, Strides::RowWidth included; 0 if there is
   // none.
   int64_t row_width = 0;
-  // If it has cuts: a length of vector that fits between them nearly everywhere.
-  int64_t usual_run = 0;
+  // If it has cuts: the widths between them.
+  std::vector<int64_t> parts;
   // A view computes nothing but positions, so it may be repeated freely.
   bool is_view = false;
+  // It reads its rows out of order, or only some of them.
+  bool jumps = false;
   // It loops over many elements for each result, so it is kept out of other formulas' loops.
   bool has_long_loop = false;
 };

@@ -14,8 +14,8 @@ absl::Status PlanFused(const Expression& expression, int element_bits, const Dev
   const int64_t window = WindowElements(device, element_bits);
   for (int64_t start = 0; start < elements; start += window) {
     RUNG_RETURN_IF_ERROR(AddFusedKernel(expression,
-                                   {start, std::min(window, elements - start), device.max_binding_bytes},
-                                   device, launch, plan));
+                                        {start, std::min(window, elements - start), device.max_binding_bytes},
+                                        device, launch, plan));
   }
   return absl::OkStatus();
 }

@@ -63,7 +63,8 @@ absl::StatusOr<GPUOperation> CreateGather(int axis, const OperationDef& definiti
   const GatherSizes sizes(axis, data.shape, definition.inputs[1].shape);
   const bool picks_columns = sizes.inner == 1 && sizes.addressed.size() == 1;
   const auto body = [sizes, picks_columns](Site& site) {
-    if (picks_columns) return site.ByRows("count", sizes.count, std::bind_front(PickColumns, std::ref(site), sizes)).any();
+    if (picks_columns)
+      return site.ByRows("count", sizes.count, std::bind_front(PickColumns, std::ref(site), sizes)).any();
     if (sizes.inner == 1) return site.Bits(0, Positions{SourceRow(site, sizes, site.at().Each())}).any();
     const auto read = [&](U32 row, const Positions& columns) {
       const U32 start = SourceRow(site, sizes, row) * site.kernel().Size("inner", sizes.inner);
@@ -76,7 +77,10 @@ absl::StatusOr<GPUOperation> CreateGather(int axis, const OperationDef& definiti
                      {.name = "gather",
                       .access = {repeats ? Access::kRepeatedly : Access::kOnce, Access::kRepeatedly},
                       .body = body,
-                      .row_width = picks_columns ? sizes.count : sizes.inner == 1 ? 0 : sizes.inner});
+                      .row_width = picks_columns      ? sizes.count
+                                   : sizes.inner == 1 ? 0
+                                                      : sizes.inner,
+                      .jumps = sizes.inner > 1});
 }
 
 void GatherReference(int axis, const std::vector<HostTensor>& inputs, HostTensor& output) {

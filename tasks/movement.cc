@@ -162,9 +162,19 @@ BoundOperation Transpose(const Dims& order) {
                           return strides;
                         });
   task.create = [order = std::vector<int>(order.begin(), order.end()), by_indexing = task.create](
-                    const OperationDef& definition, const Shape& output) {
-    return IsWorthTiling(definition.inputs[0], order) ? CreateTranspose(definition, order)
-                                                      : by_indexing(definition, output);
+                    const OperationDef& definition, const Shape& output) -> absl::StatusOr<GPUOperation> {
+    RUNG_ASSIGN_OR_RETURN(GPUOperation indexing, by_indexing(definition, output));
+    if (!IsWorthTiling(definition.inputs[0], order)) return indexing;
+    RUNG_ASSIGN_OR_RETURN(GPUOperation tiling, CreateTranspose(definition, order));
+    // Tiles may need a padded copy, up to half as large again.
+    tiling.plan = [tiles = tiling.plan, indexing](const DeviceInfo& device, const Launch& launch,
+                                                  Plan& plan) {
+      const TensorDef& def = indexing.outputs[0];
+      const bool fits = def.shape.dims().back() % ElementsPerWord(def.type) == 0 ||
+                        def.bytes() / 2 * 3 <= std::min<int64_t>(device.max_binding_bytes, INT32_MAX);
+      return fits ? tiles(device, launch, plan) : indexing.plan(device, indexing.launches(device)[0], plan);
+    };
+    return tiling;
   };
   return Bind(1, task);
 }

@@ -13,7 +13,7 @@ namespace rung {
 Positions Positions::Plus(U32 offset, int64_t multiple) const {
   if (offset.lanes() > 1) return {Each() + offset};
   Positions moved = {first + offset, run, static_cast<int>(std::gcd<int64_t>(alignment, multiple))};
-  if (stretch) moved.stretch = {stretch->start + offset, stretch->length};
+  if (stretch) moved.stretch = {stretch->start + offset, stretch->length, stretch->prefetched};
   return moved;
 }
 
@@ -33,7 +33,8 @@ U32 LoadBits(const Memory& tensor, DataType type, const Positions& at) {
                         : UnpackUnsigned(words, BitsOf(type));
 }
 
-U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std::string& name, const Positions& at) {
+U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std::string& name,
+                  const Positions& at) {
   Kernel& k = at.first.kernel();
   const int per_word = ElementsPerWord(type);
   const int per_vector = per_word * kMaxLanes;
@@ -41,7 +42,8 @@ U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std:
   // `count` elements from `first` on exist, and are whole vectors. Only bytes may start within a word.
   const auto pick = [&](U32 positions, U32 first, int64_t count) {
     if (BitsOf(type) != 8)
-      return FieldsOf(PickWords(tensor, first / per_word, count / per_word, (positions - first) / per_word), type, positions);
+      return FieldsOf(PickWords(tensor, first / per_word, count / per_word, (positions - first) / per_word),
+                      type, positions);
     const U32 bytes = PickBytes(tensor, first, count, positions - first);
     return IsSigned(type) ? Bitcast<U32>(Bitcast<I32>(bytes << 24) >> 24) : bytes;
   };
@@ -52,16 +54,21 @@ U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std:
   if (at.near) {
     const int64_t count = RoundUp(at.near->count + whole - 1, per_vector);
     if (can_pick(count))
-      return pick(at.first, Min(at.near->first / whole * whole, k.Size(absl::StrCat(name, "_last", count), elements - count)), count);
+      return pick(
+          at.first,
+          Min(at.near->first / whole * whole, k.Size(absl::StrCat(name, "_last", count), elements - count)),
+          count);
   }
   if (elements % per_vector == 0 && can_pick(elements)) return pick(at.first, k.Constant(U32(0)), elements);
   if (!can_pick(per_vector)) return LoadBits(tensor, type, at);
   return InParts(at.first, [&](U32 positions) {
-    const U32 first = Min((Max(positions[0] / per_word, 2) - 2) * per_word, k.Size(name + "_last_vector", elements - per_vector));
+    const U32 first = Min((Max(positions[0] / per_word, 2) - 2) * per_word,
+                          k.Size(name + "_last_vector", elements - per_vector));
     const Variable<uint32_t> bits = k.Declare(positions);
     k.If(
         ReduceLanes(positions - first, std::bit_or<>()) < per_vector,
-        [&] { bits.Set(pick(positions, first, per_vector)); }, [&] { bits.Set(LoadBits(tensor, type, {positions})); });
+        [&] { bits.Set(pick(positions, first, per_vector)); },
+        [&] { bits.Set(LoadBits(tensor, type, {positions})); });
     return bits.Get();
   });
 }
@@ -98,8 +105,13 @@ bool Strides::IsIdentity() const {
   return offset == 0 && (merged.dims.empty() || (merged.dims.size() == 1 && merged.steps[0] == 1));
 }
 
+bool Strides::HasNarrowRows() const {
+  return dims.size() > 1 && dims.back() < 8 && dims.back() != 4 && steps.back() >= 0 && steps.end()[-2] >= 0;
+}
+
 int64_t Strides::RowWidth() const {
   const Strides merged = Merged();
+  if (merged.HasNarrowRows()) return merged.dims.size() > 2 ? merged.dims.back() * merged.dims.end()[-2] : 0;
   return merged.dims.size() > 1 ? merged.dims.back() : 0;
 }
 

@@ -20,12 +20,14 @@ struct Positions {
     U32 column;
   };
 
-  // The run is one of several that follow `start`, and no row ends among them. So whatever depends on the row is
-  // found from `start`, once for all.
+  // The run is one of several that follow `start`, and no row ends among them. So whatever depends on the row
+  // is found from `start`, once for all.
   struct Stretch {
     U32 start;
     // While the stretch is being measured: its length so far, which the end of each row shortens.
     std::optional<Variable<uint32_t>> length;
+    // While a CPU only looks ahead at it: how many of its elements to prefetch.
+    int prefetched = 0;
   };
 
   // Each lane's position is among the `count` from `first`.
@@ -50,13 +52,18 @@ struct Positions {
   std::optional<Near> near;
 };
 
+// The most rows of `width` that `run` adjacent elements touch.
+inline int64_t RowsUnder(int run, int64_t width) { return CeilDiv(run - 1, width) + 1; }
+
 // The words that a run of whole words' worth of elements would fill, wherever it starts.
 U32 LoadWords(const Memory& tensor, DataType type, const Positions& at);
 // Elements of any type at any positions, as Site::Bits gives them.
 U32 LoadBits(const Memory& tensor, DataType type, const Positions& at);
 
-// LoadBits for a position in each of kMaxLanes lanes or more, from a tensor of so many words. It picks them out of vectors where they lie close together. `name` is for its uniforms.
-U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std::string& name, const Positions& at);
+// LoadBits for a position in each of kMaxLanes lanes or more, from a tensor of so many words. It picks them
+// out of vectors where they lie close together. `name` is for its uniforms.
+U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std::string& name,
+                  const Positions& at);
 
 // Maps the element at coordinates c of a tensor of `dims` to the position offset + the sum of c[i] *
 // steps[i].
@@ -70,6 +77,8 @@ struct Strides {
   Strides Merged() const;
   // Whether it takes each position to itself.
   bool IsIdentity() const;
+  // Of a merged map: whether its rows are too short for vectors, so that the last two axes count as a row.
+  bool HasNarrowRows() const;
   // For Formula::row_width.
   int64_t RowWidth() const;
   // In a kernel: the offset plus what the first `axes` axes add, for the index that counts through them.

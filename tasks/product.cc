@@ -171,22 +171,11 @@ absl::StatusOr<GPUOperation> Product(const OperationDef& definition, const Produ
       .definition = definition,
       .outputs = {output},
       .launches = [=](const DeviceInfo& device) { return ProductLaunches(device, size, sums_floats); },
-      .plan = std::bind_front(PlanProduct, definition, spec, nullptr, output),
+
       .least_bytes = least_bytes,
       .operations = 2 * size.rows * size.depth * size.columns};
-  const auto with_epilogue = [spec, operation](const Expression& epilogue) {
-    GPUOperation fused = operation;
-    AppendEpilogue(epilogue, fused);
-    fused.plan = [own = operation.definition, spec, epilogue, result = fused.outputs[0]](
-                     const DeviceInfo& device, const Launch& launch, Plan& plan) {
-      return PlanProduct(own, spec, &epilogue, result, device, launch, plan);
-    };
-    return fused;
-  };
-  operation.fusion = std::make_shared<const Fusion>(
-      Fusion{.with_epilogue = with_epilogue,
-             .bindings = IsKnownToHost(definition, spec.epilogue.parameters) ? 2 : 3});
-  return operation;
+  return TakingEpilogues(std::move(operation), std::bind_front(PlanProduct, definition, spec),
+                         IsKnownToHost(definition, spec.epilogue.parameters) ? 2 : 3);
 }
 
 }  // namespace rung

@@ -167,7 +167,6 @@ class ProductKernel {
   void Finish(U32 row, U32 line, U32 raw_sum) {
     const U32 column = ColumnOf(line);
     const U32 columns = k_.Size("columns", part_.columns);
-
     const auto column_fact = [&](ColumnFact fact) {
       return weights_.Load(part_.weights.FactAt(k_, line, int{fact}) / lanes_, lanes_);
     };
@@ -241,6 +240,16 @@ Tile FitTile(const Launch& launch, DataType output_type, bool sums_floats) {
   tile.across = std::min(tile.across, places);
   tile.depth_split = std::min(tile.depth_split, places / tile.across);
   return tile;
+}
+
+Launch FitToColumns(Launch launch, DataType output_type, int64_t columns) {
+  launch.tile.is_matrix = launch.tile.is_shared = false;
+  launch.tile = FitTile(launch, output_type, false);
+  launch.lanes = static_cast<int>(
+      std::bit_floor<uint64_t>(std::min<int64_t>({launch.tile.columns, kMaxLanes, columns})));
+  launch.tile.columns =
+      std::min<int>(launch.tile.columns, std::bit_ceil<uint64_t>(std::min<int64_t>(columns, 64)));
+  return launch;
 }
 
 absl::Status AddProductKernel(const ProductPart& part, const DeviceInfo& device, const Launch& launch,

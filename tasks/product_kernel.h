@@ -32,6 +32,10 @@ struct ProductPart {
 // The launch's tile, made wide enough for whole words of the output and small enough for the group.
 Tile FitTile(const Launch& launch, DataType output_type, bool sums_floats);
 
+// For a kernel that streams its operands where they lie: a fitting tile, whose vectors are no longer than a
+// row.
+Launch FitToColumns(Launch launch, DataType output_type, int64_t columns);
+
 absl::Status AddProductKernel(const ProductPart& part, const DeviceInfo& device, const Launch& launch,
                               Plan& plan);
 

@@ -130,9 +130,7 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
   const int largest_group = static_cast<int>(std::bit_floor<unsigned>(device.target.limits.group_size));
   const int usual_group = std::min(largest_group, 128);
   std::vector<Launch> launches = {DefaultLaunch(device, size, sums_floats, largest_group)};
-  const auto add = [&](const Launch& launch) {
-    if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
-  };
+  const auto add = [&](const Launch& launch) { AddOnce(launch, launches); };
   const Launch first = launches[0];
   if (first.tile.is_matrix) {
     for (const int rows : {2, 4, 8}) {
@@ -165,9 +163,7 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
 
 std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size) {
   std::vector<Launch> launches;
-  const auto add = [&](const Launch& launch) {
-    if (std::find(launches.begin(), launches.end(), launch) == launches.end()) launches.push_back(launch);
-  };
+  const auto add = [&](const Launch& launch) { AddOnce(launch, launches); };
   if (device.is_software() && device.target.language == Language::kOpenCl) {
     // Each tile is a program to compile, so the defaults keep to few.
     const auto add_tile = [&](int rows, int columns) {
@@ -202,7 +198,12 @@ std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& 
          .tile = {rows, columns, device.is_software() && size.rows > 64 ? std::min(across, 2) : across,
                   depth_split}});
   };
-  if (size.depth == 0 && size.rows * size.columns < 16 * family.enough) add_tile(1, 4);
+  if (size.depth == 0) {
+    const int64_t results = size.rows * size.columns;
+    if (HasManyRegisters(device.family) && size.columns % 16 == 0 && results >= 8 * family.enough)
+      add_tile(results >= 16 * family.enough ? 2 : 1, 16);
+    if (results < 16 * family.enough) add_tile(1, 4);
+  }
   for (const auto& [rows, columns] : {std::pair(4, 4), {4, 8}, {8, 4}, {2, 4}, {2, 16}, {1, 16}})
     add_tile(rows, columns);
   return launches;

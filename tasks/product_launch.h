@@ -17,7 +17,8 @@ struct ProductSize {
 std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize& size,
                                     bool sums_floats = false);
 
-// Likewise for a convolution. Its depth is the words of one tap, or 0 if it is depthwise.
+// Likewise for a convolution or a batch of products. Its depth is the words of one tap, or 0 if it is
+// depthwise.
 std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size);
 
 }  // namespace rung

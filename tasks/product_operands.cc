@@ -4,6 +4,7 @@
 #include <rung/codegen/float_primitives.h>
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
+#include <rung/codegen/pick.h>
 #include <rung/quant/block_weights.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/row_quantization.h>
@@ -103,7 +104,7 @@ absl::Status AddColumnFacts(const OperationDef& definition, const WeightInputs& 
     };
     const Variable<int32_t> sum = k.Declare(I32(0).Broadcast(lanes));
     k.For(0, packed.WordsPerLine(k), 1, [&](U32 word) {
-      sum.Set(Dot(0x01010101, target.Load(packed.WordAt(k, line, word) / lanes, lanes), sum.Get()));
+      sum.Set(Dot(kEachByte, target.Load(packed.WordAt(k, line, word) / lanes, lanes), sum.Get()));
     });
     store(kColumnSum, Bitcast<U32>(sum.Get()));
     store(kColumnZeroPoint, read("zero_points", *inputs.zero_points));
@@ -169,7 +170,8 @@ struct RowWalk {
   bool is_aligned;
 };
 
-RowQuantization FindQuantization(Kernel& k, const RowWalk& row) {
+// The sizes of the most negative and the most positive element, as two lanes of bits.
+U32 FindEnds(Kernel& k, const RowWalk& row) {
   // As unsigned bits, negative floats come after positive ones, and NaN after infinity. So the greatest bits
   // are the most negative element, and the greatest as signed the most positive.
   const Variable<uint32_t> negative = k.Declare(U32(0x80000000).Broadcast(row.lanes));
@@ -184,8 +186,36 @@ RowQuantization FindQuantization(Kernel& k, const RowWalk& row) {
   const U32 sizes[] = {ReduceLanes(negative.Get(), greater) & 0x7fffffff,
                        ReduceLanes(Bitcast<U32>(positive.Get()), greater)};
   const U32 ends = ReduceOverTeam(k, "ends", Generate(2, [&](int i) { return sizes[i]; }), row.team, greater);
-  const F32 finite_or_infinite = Bitcast<F32>(Select(ends < 0x800000, 0, Min(ends, 0x7f800000)));
-  return QuantizationOfRow(finite_or_infinite[0], finite_or_infinite[1]);
+  return Select(ends < 0x800000, 0, Min(ends, 0x7f800000));
+}
+
+void PackRow(const RowWalk& row, const RowQuantization& quantization, const PackedMatrix& packed,
+             const Memory& target, U32 line) {
+  Kernel& k = line.kernel();
+  const int32_t shift = ShiftToLeftOfDot(k.features(), row.type);
+  const Bool is_real = line < packed.Lines(k);
+  const Variable<int32_t> sum = k.Declare(I32(0).Broadcast(row.lanes));
+  k.For(row.member * row.lanes, Select(is_real, packed.WordsPerLine(k) * 4, 0), row.team * row.lanes,
+        [&](U32 offset) {
+          I32 level(row.Load(offset));
+          if (IsFloat(row.type)) {
+            const F32 rounded = RoundHalfUp(FlushDenormal(F32(level.any())) * quantization.inverse);
+            level = ToInt(ClampNanToMin(rounded + ToFloat(quantization.zero_point), -128.0f, 127.0f));
+          }
+          const I32 bytes = Select(offset + k.Ramp(row.lanes) < row.depth, level + shift, 0);
+          sum.Set(sum.Get() + bytes);
+          const U32 words = Pack(Bitcast<U32>(bytes), 8);
+          for (int i = 0; i < words.lanes(); ++i)
+            target.Store(packed.WordAt(k, line, offset / 4) + i * packed.panel, words[i]);
+        });
+  const auto add = [](U32 a, U32 b) { return a + b; };
+  const U32 total = ReduceOverTeam(k, "sums", ReduceLanes(Bitcast<U32>(sum.Get()), add), row.team, add);
+  k.If(is_real && row.member == 0, [&] {
+    const U32 zero_point = Bitcast<U32>(quantization.zero_point) + shift;
+    target.Store(packed.FactAt(k, line, int{kRowSum}), total - zero_point * row.depth);
+    target.Store(packed.FactAt(k, line, int{kRowZeroPoint}), zero_point);
+    target.Store(packed.FactAt(k, line, int{kRowScale}), Bitcast<U32>(k.Constant(quantization.scale)));
+  });
 }
 
 }  // namespace
@@ -228,55 +258,46 @@ absl::Status PackActivations(const Activations& source, const PackedMatrix& pack
                              const Launch& launch, Plan& plan) {
   if (packed.per_word == 1) return PackFloats(source, packed, device, plan);
   const int lanes = LanesOf(launch);
-  const int group_size = launch.cooperative ? GroupOf(launch) : std::min(launch.group_size, packed.panel);
+  // A row's scale takes a long division, so a CPU finds those of several rows side by side.
+  const int rows_each = !launch.cooperative && IsFloat(source.type) && packed.lines >= 32 ? kMaxLanes / 2 : 1;
+  const int group_size = launch.cooperative ? GroupOf(launch)
+                         : rows_each > 1    ? 1
+                                            : std::min(launch.group_size, packed.panel);
   // Many rows fill a GPU with small teams.
   const int wanted_team = source.depth <= 512 || (packed.lines > 256 && source.depth <= 2048) ? 32 : 256;
   const int team = launch.cooperative ? std::min(wanted_team, group_size) : 1;
   Kernel k("pack_activations", device.target, group_size);
   const Memory tensor = k.Input("activations");
   const Memory target = k.Output("packed");
-  const U32 line = k.GlobalIndex() / team;
+  const U32 first_line = k.GlobalIndex() / team * rows_each;
   const U32 depth = k.Size("depth", source.depth);
-  const RowWalk row = {tensor,
-                       source.type,
-                       Min(line, k.Size("last_row", source.rows - 1)) * depth,
-                       depth,
-                       k.Size("elements", source.rows * source.depth),
-                       k.LocalIndex() & (team - 1),
-                       team,
-                       lanes,
-                       source.depth % lanes == 0};
-  const bool is_float = IsFloat(source.type);
-  const RowQuantization quantization =
-      is_float ? FindQuantization(k, row)
-               : RowQuantization{1.0f, 1.0f, k.Uniform("zero_point", source.zero_point)};
-  // What takes an element to the kind of byte that Dot wants.
-  const int32_t shift =
-      (DotTakesUnsigned(k.features()) ? 128 : 0) - (source.type == DataType::kUint8 ? 128 : 0);
-
-  const Bool is_real = line < packed.Lines(k);
-  const Variable<int32_t> sum = k.Declare(I32(0).Broadcast(lanes));
-  k.For(row.member * lanes, Select(is_real, packed.WordsPerLine(k) * 4, 0), team * lanes, [&](U32 offset) {
-    I32 level(row.Load(offset));
-    if (is_float) {
-      const F32 rounded = RoundHalfUp(FlushDenormal(F32(level.any())) * quantization.inverse);
-      level = ToInt(ClampNanToMin(rounded + ToFloat(quantization.zero_point), -128.0f, 127.0f));
-    }
-    const I32 bytes = Select(offset + k.Ramp(lanes) < depth, level + shift, 0);
-    sum.Set(sum.Get() + bytes);
-    const U32 words = Pack(Bitcast<U32>(bytes), 8);
-    for (int i = 0; i < words.lanes(); ++i)
-      target.Store(packed.WordAt(k, line, offset / 4) + i * packed.panel, words[i]);
+  const auto for_each_row = [&](const std::function<void(U32 index, const RowWalk&)>& visit) {
+    const auto visit_one = [&](U32 index) {
+      const U32 start = Min(first_line + index, k.Size("last_row", source.rows - 1)) * depth;
+      visit(index, {tensor, source.type, start, depth, k.Size("elements", source.rows * source.depth),
+                    k.LocalIndex() & (team - 1), team, lanes, source.depth % lanes == 0});
+    };
+    rows_each == 1 ? visit_one(k.Constant(U32(0))) : k.For(0, rows_each, 1, visit_one);
+  };
+  RowQuantization all = {k.Constant(F32(1.0f)), k.Constant(F32(1.0f)),
+                         k.Uniform("zero_point", source.zero_point)};
+  if (IsFloat(source.type)) {
+    const Variable<uint32_t> ends = k.Declare(U32(0).Broadcast(2 * rows_each));
+    for_each_row([&](U32 index, const RowWalk& row) {
+      const U32 own = FindEnds(k, row);
+      ends.Set(Select(k.Ramp(2 * rows_each) / 2 == index, Generate(rows_each, [&](int) { return own; }),
+                      ends.Get()));
+    });
+    const F32 sizes = Bitcast<F32>(ends.Get());
+    all = QuantizationOfRow(sizes.Slice(0, rows_each, 2), sizes.Slice(1, rows_each, 2));
+  }
+  for_each_row([&](U32 index, const RowWalk& row) {
+    const auto own = [&]<typename Values>(Values values) {
+      return Bitcast<Values>(PickLanes(Bitcast<U32>(values), index));
+    };
+    PackRow(row, {own(all.scale), own(all.inverse), own(all.zero_point)}, packed, target, first_line + index);
   });
-  const auto add = [](U32 a, U32 b) { return a + b; };
-  const U32 total = ReduceOverTeam(k, "sums", ReduceLanes(Bitcast<U32>(sum.Get()), add), team, add);
-  k.If(is_real && row.member == 0, [&] {
-    const U32 zero_point = Bitcast<U32>(quantization.zero_point) + shift;
-    target.Store(packed.FactAt(k, line, int{kRowSum}), total - zero_point * depth);
-    target.Store(packed.FactAt(k, line, int{kRowZeroPoint}), zero_point);
-    target.Store(packed.FactAt(k, line, int{kRowScale}), Bitcast<U32>(k.Constant(quantization.scale)));
-  });
-  return plan.AddStep(k, {source.buffer, packed.buffer}, packed.lines * team);
+  return plan.AddStep(k, {source.buffer, packed.buffer}, CeilDiv(packed.lines, rows_each) * team);
 }
 
 }  // namespace rung

@@ -18,8 +18,6 @@ enum class QuantizedBinaryKind {
   kMul,
   // R(a, first) if a >= 0, else R(a * b, output).
   kPrelu,
-  // `b` is an int32 sum of squares, with no zero point. a * 128 / sqrt(b), rounded as for int8 or for uint8.
-  kNormalize,
 };
 
 struct QuantizedBinaryAttributes {

@@ -20,7 +20,7 @@ enum class ReduceKind {
 
 // A key holds the index in this many bits.
 inline constexpr int kKeyIndexBits = 22;
-// Some drivers cut an invocation's loops short after 65535 turns in all.
+// Several such loops stay within kMostTurns.
 inline constexpr int64_t kMaxLoopLength = 8192;
 
 struct ReduceAttributes {

@@ -50,6 +50,10 @@ I32 MultiplySmall(I32 x, I32 mantissa, I32 exponent) {
   return (halves + ((1 << down) | 1) + ((x >> 31) & -2 * Min(down, 1))) >> (down + 1);
 }
 
+bool IsSmall(double greatest, int32_t exponent) {
+  return exponent > -29 && std::ldexp(greatest, std::max(exponent, 0)) < 0x1p29;
+}
+
 absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const OperationDef& definition,
                                            const Shape& shape) {
   RUNG_RETURN_IF_ERROR(CheckInputs(definition, {{"the sums", Accepts::kInt32}}));
@@ -66,8 +70,7 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
     if (!(factor > 0 && std::isfinite(factor)))
       return Invalid("a factor is ", factor, "; it must be positive and finite");
     const std::vector<int32_t> words = rounds_twice ? WordsOfFixedPoint(factor) : WordsOfFloat64(factor);
-    is_small =
-        is_small && words.back() > -29 && std::ldexp(attr.greatest_sum, std::max(words.back(), 0)) < 0x1p29;
+    is_small = is_small && IsSmall(attr.greatest_sum, words.back());
     for (size_t i = 0; i < words.size(); ++i) columns[i].push_back(words[i]);
   }
   Formula formula = {.name = "rescale", .access = {Access::kInPlace}};
@@ -125,6 +128,13 @@ I32 MultiplyRoundingTwice(I32 x, I32 mantissa, I32 exponent) {
   // Rounding the size, which has a bit to spare, takes ties away from zero.
   const I32 size = Bitcast<I32>((Bitcast<U32>(Max(product, -product)) + half) >> down);
   return Select(product < 0, -size, size);
+}
+
+I32 MultiplyRoundingTwice(const std::string& name, I32 x, FixedPointMultiplier by, double greatest) {
+  const I32 mantissa = x.kernel().Uniform(name + "_mantissa", by.mantissa);
+  const I32 exponent = x.kernel().Uniform(name + "_exponent", by.exponent);
+  return IsSmall(greatest, by.exponent) ? MultiplySmall(x, mantissa, exponent)
+                                        : MultiplyRoundingTwice(x, mantissa, exponent);
 }
 
 int32_t reference::MultiplyRoundingTwice(int32_t x, FixedPointMultiplier multiplier) {

@@ -11,6 +11,9 @@ namespace rung {
 // x times a FixedPointMultiplier: the product is rounded to 31 fewer bits with ties up, and then shifted down
 // with ties away from zero. A shift up comes first, and wraps.
 I32 MultiplyRoundingTwice(I32 x, I32 mantissa, I32 exponent);
+// The same for a multiplier that the host knows, and an x no larger than `greatest`. `name` is for its
+// uniforms.
+I32 MultiplyRoundingTwice(const std::string& name, I32 x, FixedPointMultiplier by, double greatest);
 
 namespace reference {
 int32_t MultiplyRoundingTwice(int32_t x, FixedPointMultiplier multiplier);

@@ -92,13 +92,17 @@ RowQuantization QuantizationOfRow(F32 below, F32 above) {
   Kernel& k = below.kernel();
   const F32 larger = Max(below, above);
   const Double width = Sum(larger, Min(below, above));
-  // Lane 0 divides the width by 255, and lane 1 the other way round.
-  const Bool is_first = k.Ramp(2) == 0;
+  // The first half of the lanes divides the width by 255, and the second the other way round.
+  const int rows = below.lanes();
+  const Bool is_first = k.Ramp(2 * rows) < rows;
+  const auto twice = [](I32 x) { return Generate(2, [&](int) { return x; }); };
   const auto width_or_255 = [&](Bool takes_width) {
-    return Double{Choose(takes_width, width.significand, {0xff0000, 0}),
-                  Select(takes_width, width.exponent, 127 + 7)};
+    return Double{
+        Choose(takes_width, {twice(width.significand.high), twice(width.significand.low)}, {0xff0000, 0}),
+        Select(takes_width, twice(width.exponent), 127 + 7)};
   };
-  const I32 bits = QuotientBits(width_or_255(is_first), width_or_255(!is_first));
+  const I32 quotients = QuotientBits(width_or_255(is_first), width_or_255(!is_first));
+  const I32 bits[] = {quotients.Slice(0, rows), quotients.Slice(rows, rows)};
   const Bool is_infinite = ExponentOf(larger) == 255;
   const Bool is_unusable = bits[0] < 0x800000 || is_infinite;
   const F32 scale = Select(is_unusable, 1.0f, Bitcast<F32>(bits[0]));

@@ -11,8 +11,9 @@ struct RowQuantization {
   I32 zero_point;
 };
 
-// For a row whose elements lie in [-below, above], both at least 0 and canonical. TensorFlow computes these
-// in float64; this gives the same bits with 32-bit integers. An infinite end gives a scale of NaN.
+// For up to 8 rows, one in each lane, whose elements lie in [-below, above], both at least 0 and canonical.
+// TensorFlow computes these in float64; this gives the same bits with 32-bit integers. An infinite end gives
+// a scale of NaN.
 RowQuantization QuantizationOfRow(F32 below, F32 above);
 
 }  // namespace rung

@@ -2,6 +2,8 @@
 
 #include <rung/codegen/division.h>
 #include <rung/codegen/float_primitives.h>
+#include <rung/codegen/packing.h>
+#include <rung/codegen/pick.h>
 #include <rung/tasks/arithmetic.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/fixed_point.h>
@@ -43,7 +45,7 @@ class Arithmetic {
 
   // A byte of another row may be above `greatest`.
   U32 Exponential(U32 logit, U32 greatest) const {
-    if (!IsFloat(type_)) return table_.Gather((greatest - logit) & 255);
+    if (!IsFloat(type_)) return PickWords(table_, 0, 256, (greatest - logit) & 255);
     return Bitcast<U32>(
         FlushDenormal(Exp((Bitcast<F32>(logit) - Bitcast<F32>(greatest)) * k_.Uniform("beta", beta_))));
   }
@@ -74,91 +76,144 @@ class Arithmetic {
   Memory table_;
 };
 
-// A team of invocations takes the fewest rows that fill whole words, so that none shares a word with another.
-absl::Status PlanSoftmax(const TensorDef& def, const Parameters& parameters, const DeviceInfo& device,
-                         const Launch& launch, Plan& plan) {
-  const int64_t length = def.shape.dims().back();
-  const int64_t rows = def.shape.elements() / length;
-  const bool is_float = IsFloat(def.type);
-  const int lanes = std::max<int>(std::gcd(length, launch.lanes), is_float ? 1 : 4);
-  const int team_rows = lanes / static_cast<int>(std::gcd(length, lanes));
-  const int team = launch.cooperative
-                       ? std::min<int>(launch.group_size, std::bit_ceil<unsigned>(CeilDiv(length, 4 * lanes)))
-                       : 1;
+// A team of invocations takes rows that fill whole words, so that none shares a word with another. Its
+// vectors stand at multiples of their length, or, where one invocation is a team, follow each row with the
+// last overlapping.
+class SoftmaxKernel {
+ public:
+  SoftmaxKernel(const TensorDef& def, float beta, const DeviceInfo& device, const Launch& launch)
+      : type_(def.type),
+        length_(def.shape.dims().back()),
+        rows_(def.shape.elements() / length_),
+        follows_rows_(!launch.cooperative && length_ >= 4),
+        lanes_(follows_rows_
+                   ? std::clamp<int>(std::bit_floor<uint64_t>(length_), 4, std::max(launch.lanes, 4))
+                   : std::max<int>(std::gcd(length_, launch.lanes), ElementsPerWord(type_))),
+        team_rows_(TeamRows()),
+        team_(launch.cooperative
+                  ? std::min<int>(launch.group_size, std::bit_ceil<unsigned>(CeilDiv(length_, 4 * lanes_)))
+                  : 1),
+        k_("softmax", device.target, launch.group_size),
+        input_(k_.Input("logits")),
+        arithmetic_(k_, type_, beta),
+        output_(k_.Output("shares")),
+        row_length_(k_.Size("length", length_)),
+        row_count_(k_.Size("rows", rows_)),
+        first_row_(k_.GlobalIndex() / team_ * team_rows_) {}
 
-  Kernel k("softmax", device.target, launch.group_size);
-  const Memory input = k.Input("logits");
-  const Arithmetic arithmetic(k, def.type, parameters.beta);
-  const Memory output = k.Output("shares");
-  const U32 row_length = k.Size("length", length);
-  const U32 row_count = k.Size("rows", rows);
-  const U32 member = k.GlobalIndex() & (team - 1);
-  const U32 first_row = k.GlobalIndex() / team * team_rows;
-  // Calls `visit` for the vectors that hold rows [from, to), of those that exist.
-  const auto for_vectors = [&](U32 from, U32 to, const std::function<void(U32 index, U32 logits)>& visit) {
-    const U32 end = (Min(to, row_count) * row_length + (lanes - 1)) / lanes;
-    k.For(Select(from < row_count, from * row_length / lanes + member, end), end, team, [&](U32 index) {
-      const AnyValue logits = LoadVector(input, def.type, index, lanes);
-      visit(index, is_float ? Bitcast<U32>(FlushDenormal(F32(logits))) : Bitcast<U32>(I32(logits)));
+  absl::Status AddTo(Plan& plan, std::vector<BufferRef> bindings) {
+    // Lane i of these is for the team's row i.
+    const Variable<uint32_t> greatest = k_.Declare(arithmetic_.Least().Broadcast(team_rows_));
+    const Variable<uint32_t> sums = k_.Declare(U32(1).Broadcast(team_rows_));
+    ForEachRow([&](U32 i) {
+      const U32 top = FoldRow("greatest", first_row_ + i, arithmetic_.Least(), std::identity(),
+                              std::bind_front(&Arithmetic::Greater, &arithmetic_));
+      const U32 sum = FoldRow(
+          "sum", first_row_ + i, 0,
+          [&](U32 logits) { return arithmetic_.Term(arithmetic_.Exponential(logits, top)); },
+          std::bind_front(&Arithmetic::Sum, &arithmetic_));
+      greatest.Set(Select(k_.Ramp(team_rows_) == i, top, greatest.Get()));
+      sums.Set(Select(k_.Ramp(team_rows_) == i && first_row_ + i < row_count_, sum, sums.Get()));
     });
-  };
-  const auto fold_row = [&](const char* name, U32 row, U32 start, const std::function<U32(U32)>& term,
-                            const std::function<U32(U32, U32)>& combine) {
-    const Variable<uint32_t> total = k.Declare(start.Broadcast(lanes));
-    for_vectors(row, row + 1, [&](U32 index, U32 logits) {
-      const U32 next = combine(total.Get(), term(logits));
-      const U32 column = index * lanes - row * row_length + k.Ramp(lanes);
-      total.Set(team_rows == 1 ? next : Select(column < row_length, next, total.Get()));
-    });
-    return ReduceOverTeam(k, name, ReduceLanes(total.Get(), combine), team, combine);
-  };
-
-  // Lane i of these is for the team's row i.
-  const Variable<uint32_t> greatest = k.Declare(arithmetic.Least().Broadcast(team_rows));
-  const Variable<uint32_t> sums = k.Declare(U32(1).Broadcast(team_rows));
-  const auto measure_row = [&](U32 i) {
-    const U32 top = fold_row("greatest", first_row + i, arithmetic.Least(), std::identity(),
-                             std::bind_front(&Arithmetic::Greater, &arithmetic));
-    const U32 sum = fold_row(
-        "sum", first_row + i, 0,
-        [&](U32 logits) { return arithmetic.Term(arithmetic.Exponential(logits, top)); },
-        std::bind_front(&Arithmetic::Sum, &arithmetic));
-    greatest.Set(Select(k.Ramp(team_rows) == i, top, greatest.Get()));
-    sums.Set(Select(k.Ramp(team_rows) == i && first_row + i < row_count, sum, sums.Get()));
-  };
-  if (team_rows == 1 || rows == 1) {
-    measure_row(k.Constant(U32(0)));
-  } else {
-    k.For(0, team_rows, 1, measure_row);
+    StoreShares(greatest.Get(), arithmetic_.Scale(sums.Get()));
+    return plan.AddStep(k_, std::move(bindings), CeilDiv(rows_, team_rows_) * team_);
   }
 
-  const std::pair<U32, U32> scale = arithmetic.Scale(sums.Get());
-  for_vectors(first_row, first_row + team_rows, [&](U32 index, U32 logits) {
-    const U32 position = index * lanes + k.Ramp(lanes);
-    const auto of_own_row = [&](U32 by_row) {
-      U32 own = by_row[0];
-      for (int i = 1; i < team_rows; ++i)
-        own = Select(position - first_row * row_length >= row_length * i, by_row[i], own);
-      return own;
-    };
-    const U32 exponential = arithmetic.Exponential(logits, of_own_row(greatest.Get()));
-    const U32 factor = of_own_row(scale.first);
-    const U32 shares = arithmetic.Result(exponential, factor, of_own_row(scale.second));
-    output.Store(index,
-                 is_float ? shares
-                          : ToWords(Bitcast<I32>(Select(position < row_count * row_length, shares, 0)).any(),
-                                    def.type));
-  });
+ private:
+  using Visit = std::function<void(U32 position, U32 logits, Bool is_wanted)>;
 
+  int TeamRows() const {
+    if (!follows_rows_) return lanes_ / static_cast<int>(std::gcd(length_, lanes_));
+    // The reciprocals of many rows are found side by side.
+    return rows_ >= 4 * kMaxLanes ? kMaxLanes : ElementsPerWord(type_);
+  }
+
+  void ForEachRow(const std::function<void(U32)>& body) {
+    team_rows_ == 1 || rows_ == 1 ? body(k_.Constant(U32(0))) : k_.For(0, team_rows_, 1, body);
+  }
+
+  // Visits the vectors that hold `count` rows from `row`, of those that exist. A lane is wanted if it is the
+  // first for an element of that row.
+  void ForVectors(U32 row, int count, const Visit& visit) {
+    const auto load = [&](U32 position, int alignment) {
+      const U32 bits = LoadBits(input_, type_, {position, lanes_, alignment});
+      return IsFloat(type_) ? Bitcast<U32>(FlushDenormal(Bitcast<F32>(bits))) : bits;
+    };
+    const U32 start = row * row_length_;
+    if (follows_rows_) {
+      return k_.For(0, Select(row < row_count_, row_length_, 0), lanes_, [&](U32 next) {
+        const U32 column = Min(next, row_length_ - lanes_);
+        visit(start + column, load(start + column, 1), column + k_.Ramp(lanes_) >= next);
+      });
+    }
+    const U32 end = (Min(row + count, row_count_) * row_length_ + (lanes_ - 1)) / lanes_;
+    k_.For(Select(row < row_count_, start / lanes_ + (k_.GlobalIndex() & (team_ - 1)), end), end, team_,
+           [&](U32 index) {
+             visit(index * lanes_, load(index * lanes_, lanes_),
+                   index * lanes_ - start + k_.Ramp(lanes_) < row_length_);
+           });
+  }
+
+  U32 FoldRow(const char* name, U32 row, U32 start, const std::function<U32(U32)>& term,
+              const std::function<U32(U32, U32)>& combine) {
+    const Variable<uint32_t> total = k_.Declare(start.Broadcast(lanes_));
+    ForVectors(row, 1, [&](U32, U32 logits, Bool is_wanted) {
+      const U32 next = combine(total.Get(), term(logits));
+      total.Set(length_ % lanes_ == 0 ? next : Select(is_wanted, next, total.Get()));
+    });
+    return ReduceOverTeam(k_, name, ReduceLanes(total.Get(), combine), team_, combine);
+  }
+
+  void StoreShares(U32 greatest, const std::pair<U32, U32>& scale) {
+    const auto shares_of = [&](U32 logits, U32 row) {
+      const U32 exponential = arithmetic_.Exponential(logits, PickLanes(greatest, row));
+      return arithmetic_.Result(exponential, PickLanes(scale.first, row), PickLanes(scale.second, row));
+    };
+    if (follows_rows_) {
+      return ForEachRow([&](U32 i) {
+        ForVectors(first_row_ + i, 1, [&](U32 position, U32 logits, Bool) {
+          StoreElements(output_, type_, position, shares_of(logits, i));
+        });
+      });
+    }
+    ForVectors(first_row_, team_rows_, [&](U32 position, U32 logits, Bool) {
+      const U32 each = position + k_.Ramp(lanes_);
+      U32 row = k_.Constant(U32(0));
+      for (int i = 1; i < team_rows_; ++i)
+        row = Select(each - first_row_ * row_length_ >= row_length_ * i, i, row);
+      const U32 shares = shares_of(logits, row);
+      output_.Store(position / lanes_,
+                    IsFloat(type_) ? shares : Pack(Select(each < row_count_ * row_length_, shares, 0), 8));
+    });
+  }
+
+  DataType type_;
+  int64_t length_;
+  int64_t rows_;
+  bool follows_rows_;
+  int lanes_;
+  int team_rows_;
+  int team_;
+  Kernel k_;
+  Memory input_;
+  Arithmetic arithmetic_;
+  Memory output_;
+  U32 row_length_;
+  U32 row_count_;
+  U32 first_row_;
+};
+
+absl::Status PlanSoftmax(const TensorDef& def, const Parameters& parameters, const DeviceInfo& device,
+                         const Launch& launch, Plan& plan) {
   std::vector<BufferRef> bindings = {BufferRef::Input(0, def)};
   if (parameters.exponentials)
     bindings.push_back(plan.AddConstant({parameters.exponentials->begin(), parameters.exponentials->end()}));
   bindings.push_back(BufferRef::Output(0, def));
-  return plan.AddStep(k, std::move(bindings), CeilDiv(rows, team_rows) * team);
+  return SoftmaxKernel(def, parameters.beta, device, launch).AddTo(plan, std::move(bindings));
 }
 
 std::vector<Launch> Launches(const DeviceInfo& device) {
-  if (device.is_software() && device.target.language == Language::kOpenCl) return {{16, 16, 1, false}};
+  if (device.is_software() && device.target.language == Language::kOpenCl) return {{1, 16, 1, false}};
   return {{std::min<int>(128, std::bit_floor<unsigned>(device.target.limits.group_size)), 4}};
 }
 

@@ -3,16 +3,20 @@
 #include <rung/base/shape.h>
 #include <rung/codegen/dot.h>
 #include <rung/codegen/integer_primitives.h>
+#include <rung/codegen/packing.h>
+#include <rung/tasks/element_access.h>
 
 namespace rung {
 
-SumTile::SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats)
+SumTile::SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats,
+                 bool is_linear)
     : k_(k),
       launch_(launch),
       tile_(launch.tile),
       rows_(rows),
       lines_(lines),
       sums_floats_(sums_floats),
+      is_linear_(is_linear && launch.group_size > 1),
       lanes_(std::min(tile_.columns, launch.lanes)),
       vectors_(tile_.columns / lanes_),
       member_stride_(tile_.across * (tile_.is_matrix ? 8 : 1)) {
@@ -25,6 +29,14 @@ SumTile::SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, b
 }
 
 int64_t SumTile::Build(const Stages& stages) {
+  if (is_linear_) {
+    const Divisor across(k_, "tiles_across", lines_ / tile_.columns);
+    group_row_ = group_line_ = k_.Constant(U32(0));
+    y_ = across.Quotient(k_.GlobalIndex());
+    x_ = k_.GlobalIndex() - y_ * across.value();
+    BuildTile(stages);
+    return CeilDiv(rows_, tile_.rows) * (lines_ / tile_.columns);
+  }
   const int group_rows = launch_.group_size / (tile_.across * tile_.depth_split) * tile_.rows;
   const int group_lines = tile_.across * tile_.columns;
   const int64_t row_groups = CeilDiv(rows_, group_rows);
@@ -114,6 +126,19 @@ void SumTile::MergeAndFinish(const Stages& stages, Bool is_real) {
             });
     }
   }
+}
+
+void StoreResults(const Memory& output, DataType type, const Positions& at, U32 overlap, U32 bits) {
+  const U32 words = Pack(bits, BitsOf(type));
+  if (at.alignment == at.run) return output.Store(at.first / at.run, words);
+  Kernel& k = words.kernel();
+  const int per_word = ElementsPerWord(type);
+  k.If(
+      overlap == 0, [&] { output.StoreUnaligned(at.first / per_word, words); },
+      [&] {
+        for (int word = 1; word < words.lanes(); ++word)
+          k.If(overlap <= word * per_word, [&] { output.Store(at.first / per_word + word, words[word]); });
+      });
 }
 
 }  // namespace rung

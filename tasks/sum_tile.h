@@ -2,6 +2,7 @@
 
 #include <rung/codegen/kernel.h>
 #include <rung/gpu/launch.h>
+#include <rung/tasks/positions.h>
 
 #include <functional>
 #include <vector>
@@ -14,7 +15,10 @@ class SumTile {
  public:
   // The results are `rows` by `lines`, and `lines` is whole tiles. Sums of either kind are kept as their
   // bits.
-  SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats);
+  // With `is_linear` and no depth split, neighbours take all the tiles of a row in turn, however many those
+  // are.
+  SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats,
+          bool is_linear = false);
 
   struct Stages {
     // Both add to the sums. The whole group reaches the first, also where its tile lies past an edge.
@@ -52,6 +56,7 @@ class SumTile {
   int64_t rows_;
   int64_t lines_;
   bool sums_floats_;
+  bool is_linear_;
   int lanes_;
   int vectors_;
   // How far apart the invocations are that share a sum.
@@ -59,5 +64,13 @@ class SumTile {
   U32 group_row_, group_line_, x_, y_, member_;
   std::vector<Variable<uint32_t>> sums_;
 };
+
+// Zeros that a CPU's compiler cannot see to be equal. They keep it from working on a word before it
+// broadcasts it.
+inline U32 UnevenZeros(Kernel& k, int lanes) { return k.Ramp(lanes) * k.Size("zero", 0); }
+
+// Stores a vector of results, less its first `overlap` lanes: those belong to the vector before it. Both fill
+// whole words.
+void StoreResults(const Memory& output, DataType type, const Positions& at, U32 overlap, U32 bits);
 
 }  // namespace rung

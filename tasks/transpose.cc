@@ -2,6 +2,8 @@
 
 #include <rung/codegen/integer_primitives.h>
 #include <rung/tasks/element_access.h>
+#include <rung/tasks/movement.h>
+#include <rung/tasks/positions.h>
 #include <rung/tasks/validation.h>
 
 #include <absl/strings/str_join.h>
@@ -66,9 +68,9 @@ absl::StatusOr<Matrices> AsMatrices(const TensorDef& input, const std::vector<in
   axes.erase(innermost);
   const int per_word = ElementsPerWord(input.type);
   for (const int64_t size : {rows.size, columns.size}) {
-    if (size % per_word == 0 && size >= std::max(2 * per_word, 4)) continue;
+    if (size >= std::max(2 * per_word, 4)) continue;
     return Invalid("an innermost axis of ", size, " elements of ", NameOf(input.type),
-                   " is too short to tile, or not whole words");
+                   " is too short to tile");
   }
   return Matrices{rows, columns, std::move(axes), per_word};
 }
@@ -108,9 +110,13 @@ std::vector<U32> TransposeTile(std::vector<U32> rows, int per_word) {
 }
 
 // A tile's rows are Launch::lanes words. An invocation takes a block of Launch::repeats tiles each way.
-absl::Status PlanTranspose(const Matrices& matrices, const TensorDef& def, const DeviceInfo& device,
-                           const Launch& launch, Plan& plan) {
-  const Axis& rows = matrices.rows;
+// The output's rows have `padded` elements.
+absl::Status AddTiles(const Matrices& matrices, const TensorDef& def, int64_t padded, const BufferRef& target,
+                      const DeviceInfo& device, const Launch& launch, Plan& plan) {
+  const Axis rows = {padded, matrices.rows.input_stride};
+  const auto padded_stride = [&](const Axis& axis) {
+    return axis.output_stride / matrices.rows.size * padded;
+  };
   const Axis& columns = matrices.columns;
   const int per_word = matrices.per_word;
   const int words = static_cast<int>(std::bit_floor<uint64_t>(
@@ -142,9 +148,8 @@ absl::Status PlanTranspose(const Matrices& matrices, const TensorDef& def, const
   for (int i = static_cast<int>(matrices.batch.size()) - 1; i >= 0; --i) {
     const Axis& axis = matrices.batch[i];
     const U32 index = take(absl::StrCat("size", i), axis.size);
-    input_start = input_start + index * k.Size(absl::StrCat("input_stride", i), axis.input_stride / per_word);
-    output_start =
-        output_start + index * k.Size(absl::StrCat("output_stride", i), axis.output_stride / per_word);
+    input_start = input_start + index * k.Size(absl::StrCat("input_stride", i), axis.input_stride);
+    output_start = output_start + index * k.Size(absl::StrCat("output_stride", i), padded_stride(axis));
   }
 
   // The last block takes all that is left, and its last tile steps back to fit. So the words that are written
@@ -156,36 +161,66 @@ absl::Status PlanTranspose(const Matrices& matrices, const TensorDef& def, const
     k.For(first, Select(first + 2 * block > size, size, first + block), side,
           [&](U32 start) { body(Min(start, size - side)); });
   };
-  const U32 input_stride = k.Size("input_stride", rows.input_stride / per_word);
-  const U32 output_stride = k.Size("output_stride", columns.output_stride / per_word);
+  const U32 input_stride = k.Size("input_stride", rows.input_stride);
+  const U32 output_stride = k.Size("output_stride", padded_stride(columns));
   k.If(rest == 0 && column_block < k.Size("column_blocks", column_blocks), [&] {
     for_each_tile("columns", columns, column_block, [&](U32 column) {
       for_each_tile("rows", rows, row_block, [&](U32 row) {
         std::vector<U32> tile(side);
         for (int i = 0; i < side; ++i) {
-          const U32 at = input_start + (row + i) * input_stride + column / per_word;
-          tile[i] = columns.size % side == 0 ? input.Load(at / words, words) : input.LoadUnaligned(at, words);
+          const U32 line = padded == matrices.rows.size
+                               ? row + i
+                               : Min(row + i, k.Size("last_row", matrices.rows.size - 1));
+          const U32 at = input_start + line * input_stride + column;
+          tile[i] = LoadWords(input, def.type, {at, side, static_cast<int>(std::gcd(columns.size, side))});
           // A CPU cannot follow so many streams by itself. The next column of tiles needs this line.
-          input.Prefetch(at + 16);
+          input.Prefetch(at / per_word + 16);
         }
         tile = TransposeTile(tile, per_word);
         for (int i = 0; i < side; ++i) {
-          const U32 at = output_start + (column + i) * output_stride + row / per_word;
-          rows.size % side == 0 ? output.Store(at / words, tile[i]) : output.StoreUnaligned(at, tile[i]);
+          const U32 at = output_start + (column + i) * output_stride + row;
+          if (padded % side == 0) {
+            output.Store(at / side, tile[i]);
+          } else if (padded % per_word == 0) {
+            output.StoreUnaligned(at / per_word, tile[i]);
+          } else {
+            output.StoreFields(at * (4 / per_word), tile[i], 32);
+          }
         }
       });
     });
   });
-  return plan.AddStep(k, {BufferRef::Input(0, def), BufferRef::Output(0, def)}, invocations);
+  return plan.AddStep(k, {BufferRef::Input(0, def), target}, invocations);
+}
+
+// Output rows that are not whole words share words between invocations. Unless the device stores bytes, they
+// are padded, and then cut to length.
+absl::Status PlanTranspose(const Matrices& matrices, const TensorDef& def, const DeviceInfo& device,
+                           const Launch& launch, Plan& plan) {
+  const int64_t length = matrices.rows.size;
+  const int64_t padded = StoresBytes(device.target.features) ? length : RoundUp(length, matrices.per_word);
+  if (padded == length)
+    return AddTiles(matrices, def, padded, BufferRef::Output(0, def), device, launch, plan);
+  const int64_t lines = def.shape.elements() / length;
+  RUNG_ASSIGN_OR_RETURN(const Shape shape, Shape::Create({lines, padded}));
+  const TensorDef wide = {def.type, shape};
+  RUNG_ASSIGN_OR_RETURN(const GPUOperation cut, Slice({0, 0}, {lines, length}, {1, 1}).create({{wide}}));
+  const BufferRef scratch = plan.AddScratch(wide.device_bytes());
+  RUNG_RETURN_IF_ERROR(AddTiles(matrices, def, padded, scratch, device, launch, plan));
+  const size_t first = plan.steps.size();
+  RUNG_RETURN_IF_ERROR(cut.plan(device, cut.launches(device)[0], plan));
+  for (size_t step = first; step < plan.steps.size(); ++step) plan.steps[step].bindings[0] = scratch;
+  return absl::OkStatus();
 }
 
 std::vector<Launch> TransposeLaunches(const DeviceInfo& device, int per_word) {
   // A CPU shuffles 8 words faster than 16, and a large block uses each line and page that it touches.
   if (device.is_software() && device.target.language == Language::kOpenCl)
     return {{1, 8, 16, false}, {1, 8, 4, false}};
-  // 16 bytes at a time, unless that takes more than 32 registers.
+  // 16 bytes at a time, though for bytes that takes 64 registers, which phones lack.
+  const int words = per_word == 4 && !HasManyRegisters(device.family) ? 2 : 4;
   const int group_size = std::min<int>(std::bit_floor<unsigned>(device.target.limits.group_size), 128);
-  return {{group_size, per_word == 4 ? 2 : 4, 1}, {group_size, per_word == 4 ? 4 : 2, 1}};
+  return {{group_size, words, 1}, {group_size, 6 - words, 1}};
 }
 
 }  // namespace
@@ -203,8 +238,7 @@ absl::StatusOr<GPUOperation> CreateTranspose(const OperationDef& definition, con
       .outputs = {{input.type, shape}},
       .launches = [per_word = matrices.per_word](
                       const DeviceInfo& device) { return TransposeLaunches(device, per_word); },
-      .plan = [matrices, input](const DeviceInfo& device, const Launch& launch,
-                                Plan& plan) { return PlanTranspose(matrices, input, device, launch, plan); },
+      .plan = std::bind_front(PlanTranspose, matrices, input),
       .least_bytes = 2 * input.bytes()};
 }
 

@@ -105,9 +105,9 @@ def litert_cases(files: list[Path]) -> Iterator[Case]:
             kind, _, dims = text.rpartition(":")
             shape = [int(dim) for dim in dims.split("x")]
             model = partial(one_operator, operator, "float32" if kind else "int8", shape)
-            operations = 2 * shape[0] * shape[1] ** 2 * shape[2] if operator is batch_product else 0
+            
             name = f"litert/{label}/{kind or 'i8'}/{dims}"
-            yield Case(name, ("cxx", "delegate"), model=model, operations=operations)
+            yield Case(name, ("cxx", "delegate"), model=model)
     every_way = (*EVERY_WAY, "delegate")
     for architecture in ARCHITECTURES:
         yield Case(f"model/{architecture.__name__}", every_way, model=partial(whole, architecture))

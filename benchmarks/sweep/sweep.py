@@ -63,7 +63,7 @@ class Sweep:
             step["is_float"] = step["output"].startswith("float") and "Hybrid" not in step["kinds"]
             step["floor_us"] = self.floors.of(step["bytes"], step["operations"], step["is_float"])[0]
         size, is_float = sum(step["bytes"] for step in steps), any(step["is_float"] for step in steps)
-        operations = case.operations or sum(step["operations"] for step in steps)
+        operations = sum(step["operations"] for step in steps)
         if case.name.startswith("model/"):
             floor, bound = sum(step["floor_us"] for step in steps), "steps"
         else:

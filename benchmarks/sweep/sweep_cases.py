@@ -11,7 +11,7 @@ class Case:
     layers: tuple[str, ...] = ()
     model: Callable[[], bytes] | None = None
     beside_unfused: bool = False
-    operations: int = 0  # Of a product that rung does not count.
+    
 
 
 EVERY_WAY = ("cxx", "c", "python", "cli")

@@ -4,6 +4,7 @@
 #include <rung/tasks/batch_product.h>
 #include <rung/tasks/byte_functions.h>
 #include <rung/tasks/float_functions.h>
+#include <rung/tasks/normalize.h>
 #include <rung/tasks/pool.h>
 #include <rung/tasks/quantized_binary.h>
 #include <rung/tasks/reduce.h>
@@ -63,10 +64,16 @@ TEST_P(ModelLayers, QuantizedArithmetic) {
         -11,  -120, 125};
     EXPECT_TRUE(Matches(QuantizedBinary(attr), {"i8:9x32", "i8:32"}));
   }
-  const QuantizedBinaryAttributes attr = {.kind = kNormalize, .low = -128, .high = 127};
-  EXPECT_TRUE(
-      Gives({QuantizedBinary(attr), {Ints({3, -4, 0, 1, 1, 100}, kInt8), Ints({25, 25, 0, 1, 2, 1 << 30})}},
-            Ints({77, -102, 0, 127, 91, 0}, kInt8)));
+}
+
+TEST_P(ModelLayers, Normalization) {
+  const HostTensor sums = Ints({25, 25, 0, 1, 2, 1 << 30});
+  std::vector<HostTensor> inputs = {Ints({3, -4, 0, 1, 1, 100}, kInt8)};
+  for (const RootPart part : {RootPart::kMantissa, RootPart::kExponent}) {
+    inputs.push_back(Must(InverseRootOf(part).reference({sums})));
+    EXPECT_TRUE(Gives({InverseRootOf(part), {sums}}, inputs.back()));
+  }
+  EXPECT_TRUE(Gives({Normalize(0), inputs}, Ints({77, -102, 0, 127, 91, 0}, kInt8)));
 }
 
 TEST_P(ModelLayers, FloatFunctionsKeepTheirBounds) {
