@@ -37,15 +37,18 @@ absl::StatusOr<std::optional<MarkedRange>> RangeOf(const Node& node, const Graph
   return range.marker.num_bits <= 16 ? std::optional(range) : std::nullopt;
 }
 
-// The marker's levels, counted from the one that stands for zero.
+// The marker's levels, counted from the one that stands for zero. A range too narrow for a step has no other.
 Levels LevelsAboutZero(const MarkedRange& range) {
   const QuantizationMarker& marker = range.marker;
-  if (range.min == 0 && range.max == 0) return {0, 0};
-  if (!marker.op.starts_with("FakeQuant"))
-    return QuantizeAndDequantizeLevels(marker.num_bits, marker.signed_input, marker.narrow_range);
+  if (!marker.op.starts_with("FakeQuant")) {
+    const Levels levels =
+        QuantizeAndDequantizeLevels(marker.num_bits, marker.signed_input, marker.narrow_range);
+    return CenterRangeOnZero(range.min, range.max, levels).step > 0 ? levels : Levels();
+  }
   const Levels levels = FakeQuantLevels(marker.num_bits, marker.narrow_range);
-  const float below_zero = NudgeRange(range.min, range.max, levels).zero_level;
-  return {-below_zero, levels.last - levels.first - below_zero};
+  const NudgedRange nudged = NudgeRange(range.min, range.max, levels);
+  if (!(nudged.min < nudged.max)) return {};
+  return {-nudged.zero_level, levels.last - levels.first - nudged.zero_level};
 }
 
 absl::Status Lower(Node& node, Graph& graph) {

@@ -94,6 +94,22 @@ TEST_F(Passes, LowersTheFourMarkersOverTheirOwnLevels) {
   EXPECT_EQ(from_data.nodes.back().kind, "QuantizeAndDequantizeV2");
 }
 
+TEST_F(Passes, LowersARangeTooNarrowForAStepToZero) {
+  const Layer* x = In(kFloat32, {3});
+  for (const auto& [min, max] : {std::pair(0.0, 0.0), {-1e-40, 1e-40}, {-1e-37, 1e-37}, {0.0, 1e-37}}) {
+    for (const LayerOr& marker : {b.Operation("FakeQuantWithMinMaxVars", {x, min, max}),
+                                  b.Operation("QuantizeAndDequantizeV3", {x, min, max, 8})}) {
+      Graph graph = Sized({marker});
+      Must(LowerMarkers(graph));
+      RemoveDeadLayers(graph);
+      Values values = {Floats({-5, 0, 5}), {}};
+      values[1] = Must(graph.Evaluate(graph.nodes[1], values));
+      EXPECT_TRUE(SameBits(Floats({0, 0, 0}), Must(graph.Evaluate(graph.nodes[2], values))))
+          << Must(marker)->kind << " from " << min << " to " << max;
+    }
+  }
+}
+
 TEST_F(Passes, FusesChainsBroadcastsAndSeveralOutputs) {
   const Layer* x = In(kFloat32, {8, 32});
   const LayerOr sum = b.Add(x, In(kFloat32, {32}));
