@@ -82,7 +82,7 @@ absl::Status ParseAttributes(const Attributes& attributes, const std::vector<Att
     if (field == fields.end()) {
       const auto name = [](std::string* out, const AttributeField& f) { *out += f.name; };
       return Invalid("there is no attribute '", attribute.first, "'; there are ",
-                     absl::StrJoin(fields, ", ", name));
+                     fields.empty() ? "none" : absl::StrJoin(fields, ", ", name));
     }
     const auto parse = [&](auto* member) { return Parse(attribute.second, *member); };
     RUNG_RETURN_IF_ERROR(WithContext(field->name, std::visit(parse, field->member)));

@@ -45,7 +45,7 @@ OperationSpec Row(const char* name, absl::StatusOr<PartialShape> (*shape)(const 
 
 // clang-format off
 #define FUNCTIONS(name) #name, name##Shape, Create##name, name##Reference
-#define ATTRIBUTES(...) [](auto& attr) -> Fields { return {__VA_ARGS__}; }
+#define ATTRIBUTES(...) []([[maybe_unused]] auto& attr) -> Fields { return {__VA_ARGS__}; }
 #define OPTIONAL(name) {#name, &attr.name}
 #define REQUIRED(name) {#name, &attr.name, true}
 
