@@ -25,6 +25,19 @@ HostWords ReadSources(const OperationDef& definition, const ChannelParameters& p
   return words;
 }
 
+// A column of `column_words` for each name. Each goes on past the last channel, from the first again.
+std::vector<uint32_t> DeriveColumns(const OperationDef& definition, const ChannelParameters& parameters,
+                                    int64_t channels, int64_t column_words) {
+  std::vector<uint32_t> words(column_words * parameters.names.size());
+  for (int64_t channel = 0; channel < channels && !words.empty(); ++channel) {
+    const HostWords values = parameters.on_host(ReadSources(definition, parameters, channel));
+    for (int64_t entry = channel; entry < column_words; entry += channels) {
+      for (size_t i = 0; i < parameters.names.size(); ++i) words[i * column_words + entry] = values[i].bits;
+    }
+  }
+  return words;
+}
+
 KernelWord ReadSource(Kernel& k, const std::string& name, const TensorDef& source, U32 channel) {
   const U32 index = source.shape.elements() == 1 ? k.Constant(U32(0)) : channel;
   const AnyValue value = LoadElement(k.Input(name), source.type, index);
@@ -42,13 +55,13 @@ bool IsKnownToHost(const OperationDef& definition, const ChannelParameters& para
 std::vector<HostTensor> ParameterColumns(const OperationDef& definition,
                                          const ChannelParameters& parameters) {
   const int64_t channels = definition.inputs[0].shape.SplitAt(parameters.axis).channels;
+  const std::vector<uint32_t> words = DeriveColumns(definition, parameters, channels, channels);
+  const TensorDef def = {DataType::kInt32, *Shape::Create({channels})};
   std::vector<HostTensor> columns;
+  columns.reserve(parameters.names.size());
   for (size_t i = 0; i < parameters.names.size(); ++i)
-    columns.push_back(*HostTensor::Zeros({DataType::kInt32, *Shape::Create({channels})}));
-  for (int64_t channel = 0; channel < channels && !columns.empty(); ++channel) {
-    const HostWords values = parameters.on_host(ReadSources(definition, parameters, channel));
-    for (size_t i = 0; i < columns.size(); ++i) columns[i].SetBits(channel, values[i].bits);
-  }
+    columns.push_back(
+        *HostTensor::FromBytes(def, std::as_bytes(std::span(words).subspan(i * channels, channels))));
   return columns;
 }
 
@@ -63,11 +76,7 @@ bool HoldsForAllChannels(const OperationDef& definition, const ChannelParameters
 
 ParameterTable::ParameterTable(const AxisSplit& split, std::vector<std::string> names,
                                const DeviceInfo& device, int lanes)
-    : split_(split),
-      names_(std::move(names)),
-
-      period_(split.channels),
-      column_words_(period_ + lanes) {
+    : split_(split), names_(std::move(names)), period_(split.channels), column_words_(period_ + lanes) {
   const int64_t aligned_period = std::lcm<int64_t>(split.channels, lanes);
   // A CPU loads from any address, and is better served by the shorter column.
   const bool loads_anywhere = device.is_software() && device.target.language == Language::kOpenCl;
@@ -98,32 +107,15 @@ absl::StatusOr<ParameterTable> ParameterTable::Create(const OperationDef& defini
     return OverLimit("the parameters of ", table.split_.channels, " channels are over the device's limit of ",
                      device.max_binding_bytes, " bytes for one buffer");
   }
-  if (IsKnownToHost(definition, parameters)) {
-    table.FillOnHost(definition, parameters, plan);
-  } else {
+  if (!IsKnownToHost(definition, parameters)) {
     RUNG_RETURN_IF_ERROR(table.FillOnDevice(definition, parameters, device, launch, plan));
+  } else if (table.access_ == Access::kOnlyChannel) {
+    table.uniforms_ = parameters.on_host(ReadSources(definition, parameters, 0));
+  } else {
+    table.buffer_ =
+        plan.AddConstant(DeriveColumns(definition, parameters, split.channels, table.column_words_));
   }
   return table;
-}
-
-void ParameterTable::FillOnHost(const OperationDef& definition, const ChannelParameters& parameters,
-                                Plan& plan) {
-  const auto derive = [&](int64_t channel) {
-    return parameters.on_host(ReadSources(definition, parameters, channel));
-  };
-  if (access_ == Access::kOnlyChannel) {
-    uniforms_ = derive(0);
-    return;
-  }
-  std::vector<uint32_t> words(column_words_ * names_.size());
-  for (int64_t channel = 0; channel < split_.channels; ++channel) {
-    const HostWords values = derive(channel);
-    for (int64_t entry = channel; entry < column_words_; entry += split_.channels) {
-      for (size_t column = 0; column < names_.size(); ++column)
-        words[column * column_words_ + entry] = values[column].bits;
-    }
-  }
-  buffer_ = plan.AddConstant(std::move(words));
 }
 
 absl::Status ParameterTable::FillOnDevice(const OperationDef& definition, const ChannelParameters& parameters,

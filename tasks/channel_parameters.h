@@ -71,7 +71,6 @@ class ParameterTable {
                                                const DeviceInfo& device, const Launch& launch, Plan& plan);
 
   const std::optional<BufferRef>& buffer() const { return buffer_; }
-
   const AxisSplit& split() const { return split_; }
 
   // The parameters of `lanes` elements from `position`, a multiple of `lanes`, which is at most the launch's.
@@ -92,13 +91,11 @@ class ParameterTable {
 
   ParameterTable(const AxisSplit& split, std::vector<std::string> names, const DeviceInfo& device, int lanes);
   std::function<U32(U32 column)> Locate(Kernel& k, const Memory& table, U32 position, int lanes) const;
-  void FillOnHost(const OperationDef& definition, const ChannelParameters& parameters, Plan& plan);
   absl::Status FillOnDevice(const OperationDef& definition, const ChannelParameters& parameters,
                             const DeviceInfo& device, const Launch& launch, Plan& plan);
 
   AxisSplit split_;
   std::vector<std::string> names_;
-
   Access access_;
   // After how many entries a column's index starts again, and how many it has.
   int64_t period_;
