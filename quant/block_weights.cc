@@ -1,9 +1,8 @@
 #include <rung/quant/block_weights.h>
 
-#include <rung/quant/denormals.h>
+#include <rung/quant/tile_quantizer.h>
 
 #include <algorithm>
-#include <vector>
 
 namespace rung {
 
@@ -24,29 +23,11 @@ absl::Status SymmetricBlockQuantization(std::span<const float> weights, const Sh
                    blocks * columns, " scales; got ", weights.size(), ", ", quantized.size(), " and ",
                    scales.size());
   }
-  const auto top = static_cast<float>(HighestOf(type));
   const int64_t rows = block_size == 0 ? depth : block_size;
-  std::vector<float> inverses(scales.empty() ? 0 : columns);
   for (int64_t block = 0; block * columns < std::ssize(scales); ++block) {
-    const auto for_each_weight = [&](auto visit) {
-      for (int64_t row = block * rows; row < std::min(depth, (block + 1) * rows); ++row) {
-        for (int64_t n = 0; n < columns; ++n) visit(row * columns + n, n);
-      }
-    };
-    const std::span<float> own = scales.subspan(block * columns, columns);
-    std::fill(own.begin(), own.end(), 0.0f);
-    for_each_weight([&](int64_t i, int64_t n) {
-      own[n] = std::isfinite(weights[i]) ? std::max(own[n], std::fabs(weights[i])) : own[n];
-    });
-    for (int64_t n = 0; n < columns; ++n) {
-      const float scale = FlushedQuotient(own[n], top);
-      inverses[n] = scale == 0 ? 1 : top / own[n];
-      own[n] = scale == 0 ? 1 : scale;
-    }
-    for_each_weight([&](int64_t i, int64_t n) {
-      const float level = std::isnan(weights[i]) ? 0 : FlushDenormal(weights[i]) * inverses[n];
-      quantized[i] = static_cast<int8_t>(std::round(std::clamp(level, -top, top)));
-    });
+    const int64_t start = block * rows * columns;
+    QuantizeChannels({std::min(rows, depth - block * rows), columns, 1}, static_cast<float>(HighestOf(type)),
+                     weights.data() + start, scales.data() + block * columns, quantized.data() + start);
   }
   return absl::OkStatus();
 }

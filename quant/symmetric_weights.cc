@@ -4,9 +4,6 @@
 #include <rung/quant/denormals.h>
 #include <rung/quant/tile_quantizer.h>
 
-#include <algorithm>
-#include <vector>
-
 namespace rung {
 namespace {
 
@@ -33,17 +30,7 @@ absl::Status SymmetricPerChannelQuantization(std::span<const float> weights, con
                                              std::span<float> scales, std::span<int8_t> quantized) {
   RUNG_ASSIGN_OR_RETURN(const AxisSplit split, CheckedSplit(weights, shape, axis, quantized));
   RUNG_RETURN_IF_ERROR(CheckSize("scales", scales.size(), shape, split.channels));
-  if (weights.empty()) {
-    std::fill(scales.begin(), scales.end(), 1.0f);
-    return absl::OkStatus();
-  }
-  TileQuantizer quantizer(split, kLastLevel);
-  std::vector<float> inverse_scales(ChannelTile(split, 0).channels());
-  // Both passes go over one tile before the next, so that the second often finds it in the cache.
-  ForEachChannelTile(split, [&](const ChannelTile& tile) {
-    quantizer.DeriveScales(tile, weights.data(), &scales[tile.first_channel()], inverse_scales.data());
-    quantizer.Quantize(tile, weights.data(), inverse_scales.data(), quantized.data());
-  });
+  QuantizeChannels(split, kLastLevel, weights.data(), scales.data(), quantized.data());
   return absl::OkStatus();
 }
 

@@ -120,4 +120,19 @@ void TileQuantizer::Quantize(const ChannelTile& tile, const float* weights, cons
   });
 }
 
+void QuantizeChannels(const AxisSplit& split, float last_level, const float* weights, float* scales,
+                      int8_t* quantized) {
+  if (split.outer * split.channels * split.inner == 0) {
+    std::fill_n(scales, split.channels, 1.0f);
+    return;
+  }
+  TileQuantizer quantizer(split, last_level);
+  std::vector<float> inverse_scales(ChannelTile(split, 0).channels());
+  // Both passes go over one tile before the next, so that the second often finds it in the cache.
+  ForEachChannelTile(split, [&](const ChannelTile& tile) {
+    quantizer.DeriveScales(tile, weights, scales + tile.first_channel(), inverse_scales.data());
+    quantizer.Quantize(tile, weights, inverse_scales.data(), quantized);
+  });
+}
+
 }  // namespace rung

@@ -8,12 +8,11 @@
 
 namespace rung {
 
-// The vectorized loops behind symmetric_weights.h, which checks their arguments. `weights` and `quantized`
-// are whole tensors; the other arrays have an entry for each channel of the tile.
+// The vectorized loops behind symmetric_weights.h and block_weights.h, which check their arguments. `weights`
+// and `quantized` are whole tensors; the other arrays have an entry for each channel of the tile.
 class TileQuantizer {
  public:
-  // Serves every tile of a tensor that is split so, with levels from -last_level to last_level. That is an
-  // argument because GCC clamps to a variable in one instruction, but to a constant in four.
+  // Serves every tile of a tensor that is split so, with levels from -last_level to last_level.
   TileQuantizer(const AxisSplit& split, float last_level);
 
   void DeriveScales(const ChannelTile& tile, const float* weights, float* scales, float* inverse_scales);
@@ -28,5 +27,9 @@ class TileQuantizer {
   float last_level_;
   std::vector<float> by_lane_;
 };
+
+// Derives a scale for each channel of a whole tensor, which may be empty, and quantizes by it.
+void QuantizeChannels(const AxisSplit& split, float last_level, const float* weights, float* scales,
+                      int8_t* quantized);
 
 }  // namespace rung

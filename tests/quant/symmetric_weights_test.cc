@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <rung/quant/block_weights.h>
 #include <rung/quant/symmetric_weights.h>
 
 #include <algorithm>
@@ -171,6 +172,39 @@ TEST(SymmetricWeights, AWholeTensorHasOneScale) {
   EXPECT_THAT(values, Each(0));
   EXPECT_THAT(SymmetricQuantizeTensor({}, ShapeOf({2, 2}), values), IsRefusedFor("weights has 0"));
   EXPECT_THAT(SymmetricQuantizeTensor({}, ShapeOf({2, 0}), {}), IsRefusedFor("[2,0] has no elements"));
+}
+
+TEST(BlockWeights, MatchTheFormulaInWholeAndPartialBlocks) {
+  constexpr int64_t kDepth = 7;
+  constexpr int64_t kColumns = 517;
+  std::mt19937 random(kColumns);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp)
+  Floats weights(kDepth * kColumns);
+  for (float& weight : weights) weight = std::uniform_real_distribution<float>(-9, 9)(random);
+  for (const DataType type : {DataType::kInt8, DataType::kInt4}) {
+    for (const int64_t rows : {1, 3, 7, 32}) {
+      const auto block = [&](size_t i) { return i / kColumns / rows * kColumns + i % kColumns; };
+      const auto top = static_cast<float>(HighestOf(type));
+      Floats greatest(BlocksIn(kDepth, rows) * kColumns);
+      for (size_t i = 0; i < weights.size(); ++i)
+        greatest[block(i)] = std::max(greatest[block(i)], std::fabs(weights[i]));
+      Floats scales(greatest.size());
+      Bytes values(weights.size());
+      ASSERT_EQ(SymmetricBlockQuantization(weights, ShapeOf({kDepth, kColumns}), rows, type, scales, values),
+                absl::OkStatus());
+      for (size_t i = 0; i < weights.size(); ++i) {
+        ASSERT_EQ(scales[block(i)], greatest[block(i)] / top) << rows << " rows, at " << i;
+        ASSERT_EQ(values[i], ReferenceLevel(weights[i], top / greatest[block(i)]))
+            << rows << " rows, at " << i;
+      }
+    }
+  }
+}
+
+TEST(BlockWeights, EmptyColumnsGetScaleOne) {
+  Floats scales(2);
+  EXPECT_EQ(SymmetricBlockQuantization({}, ShapeOf({0, 2}), 0, DataType::kInt4, scales, {}),
+            absl::OkStatus());
+  EXPECT_THAT(scales, Each(1));
 }
 
 TEST(SymmetricWeights, RefusalsNameTheFaultAndWriteNothing) {
