@@ -106,8 +106,8 @@ class OddOperators {
     return o;
   }
 
-  std::mt19937 random_{
-      1};  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): it is to repeat.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): it is to repeat.
+  std::mt19937 random_{1};
   ElementType type_ = kFloat32;
   std::vector<int64_t> dims_;
   std::deque<std::vector<std::byte>> constants_;
@@ -128,6 +128,15 @@ TEST(Lowering, AgreesWithTheCheckOnOddOperators) {
     ASSERT_EQ(lowered.ok(), verdict.ok()) << "case " << i << ": " << lowered << " after " << verdict;
   }
   EXPECT_GT(taken.size(), 40);
+}
+
+TEST(BuiltinCode, HasANameWhateverItsValue) {
+  const auto name = [](int32_t code) { return NameOf(static_cast<BuiltinCode>(code)); };
+  EXPECT_EQ(name(-1), "BUILTIN_-1");
+  EXPECT_EQ(name(0), "ADD");
+  EXPECT_EQ(NameOf(BuiltinCode::kRelu0To1), "RELU_0_TO_1");
+  EXPECT_EQ(name(209), "STABLEHLO_CASE");
+  EXPECT_EQ(name(210), "BUILTIN_210");
 }
 
 TEST(Lowering, NamesEveryRefusedOperator) {
