@@ -1,4 +1,4 @@
-"""CLBlast's float32 SGEMM with the parameters it ships, on the first OpenCL GPU, or else the first CPU.
+"""CLBlast's float32 SGEMM with the parameters it ships, on the first OpenCL GPU, or else the first device.
 
 The weights are dequantized beforehand, and all buffers, scratch included, stay on the device. A call may be
 several kernels, of which CLBlast gives only the last one's event, so these are host times of queued calls.
@@ -6,54 +6,34 @@ several kernels, of which CLBlast gives only the last one's event, so these are 
 
 import ctypes
 import weakref
-from ctypes import byref, c_float, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import byref, c_float, c_size_t, c_uint64, c_void_p
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from opencl_calls import MEMORY_READ_WRITE, check, create, load, open_device
 from workloads import Timer, check_product, product_data, time_on_host
 
-CL, CLBLAST = ctypes.CDLL("libOpenCL.so.1"), ctypes.CDLL("libclblast.so.1")
-TYPE_CPU, TYPE_GPU, DEVICE_NAME, READ_WRITE, COPY_HOST_PTR = 2, 4, 0x102B, 1, 32
+CL, CLBLAST = load(), ctypes.CDLL("libclblast.so.1")
+DEVICE_NAME, COPY_HOST_PTR = 0x102B, 32
 ROW_MAJOR, NO_TRANSPOSE = 101, 111
 
 
-def check(function: Any, *arguments: object) -> None:
-    if status := function(*arguments):
-        raise RuntimeError(f"{function.__name__} returned {status}")
-
-
-def create(function: Any, *arguments: object) -> c_void_p:
-    function.restype, status = c_void_p, c_int()
-    handle = function(*arguments, byref(status))
-    if status.value:
-        raise RuntimeError(f"{function.__name__} returned {status.value}")
-    return c_void_p(handle)
-
-
 @cache  # CLBlast compiles its kernels once for each context.
-def open_device() -> tuple[c_void_p, c_void_p, str]:
+def shared_device() -> tuple[c_void_p, c_void_p, str]:
     """Returns a context, a queue and the device's name."""
-    platforms, count, device = (c_void_p * 16)(), c_uint(), c_void_p()
-    check(CL.clGetPlatformIDs, len(platforms), platforms, byref(count))
-    if all(
-        CL.clGetDeviceIDs(c_void_p(platform), c_uint64(kind), 1, byref(device), None)
-        for kind in (TYPE_GPU, TYPE_CPU)
-        for platform in platforms[: count.value]
-    ):
-        raise RuntimeError("there is no OpenCL GPU or CPU")
+    device, context, queue = open_device(CL)
     name = ctypes.create_string_buffer(1024)
     check(CL.clGetDeviceInfo, device, DEVICE_NAME, c_size_t(len(name)), name, None)
-    context = create(CL.clCreateContext, None, 1, byref(device), None, None)
-    return context, create(CL.clCreateCommandQueue, context, device, c_uint64(0)), name.value.decode()
+    return context, queue, name.value.decode()
 
 
 def prepare_product(variant: str, m: int, k: int, n: int) -> tuple[Timer, str]:
-    context, queue, name = open_device()
+    context, queue, name = shared_device()
 
     def upload(array: NDArray[Any]) -> c_void_p:
-        flags = c_uint64(READ_WRITE | COPY_HOST_PTR)
+        flags = c_uint64(MEMORY_READ_WRITE | COPY_HOST_PTR)
         buffer = create(CL.clCreateBuffer, context, flags, c_size_t(array.nbytes), array.ctypes)
         weakref.finalize(buffer, CL.clReleaseMemObject, c_void_p(buffer.value))
         return buffer
