@@ -106,7 +106,6 @@ LayerOr NetworkBuilder::Min(const Source& a, const Source& b) const {
 LayerOr NetworkBuilder::Max(const Source& a, const Source& b) const {
   return Apply("Max", Binary(BinaryKind::kMax), {a, b});
 }
-
 LayerOr NetworkBuilder::Greater(const Source& a, const Source& b) const {
   return Apply("Greater", Binary(BinaryKind::kGreater), {a, b});
 }

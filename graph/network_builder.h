@@ -39,7 +39,6 @@ class Source {
 class PerAxis : public Source {
  public:
   PerAxis(std::initializer_list<int64_t> numbers) : Source(std::vector(numbers)) {}
-
   PerAxis(std::vector<int64_t> numbers) : Source(std::move(numbers)) {}
   PerAxis(const Tensor* tensor) : Source(tensor) {}
   PerAxis(const Layer* layer) : Source(layer) {}

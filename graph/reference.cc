@@ -74,7 +74,6 @@ absl::StatusOr<std::vector<LayerComparison>> CheckLayers(Runtime& runtime, const
     const Node& node = graph.nodes[step.layers[0]];
     Sample sample = {*node.operation};
     for (const int input : node.inputs) sample.inputs.push_back(*values[input]);
-    if (!IsFloat(node.def.type)) sample.operation.error_bound = nullptr;
     RUNG_ASSIGN_OR_RETURN(const std::vector<HostTensor> outputs, RunStep(runtime, step, values));
     RUNG_ASSIGN_OR_RETURN(const Comparison comparison, CompareWithReference(sample, outputs[0]));
     values[step.layers[0]] = outputs[0];

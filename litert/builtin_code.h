@@ -15,7 +15,6 @@ enum class BuiltinCode : int32_t {
   kDepthwiseConv2D = 4,
   kDepthToSpace = 5,
   kDequantize = 6,
-  kEmbeddingLookup = 7,
   kFullyConnected = 9,
   kL2Normalization = 11,
   kLogistic = 14,
@@ -74,7 +73,6 @@ enum class BuiltinCode : int32_t {
   kQuantize = 114,
   kHardSwish = 117,
   kBatchMatmul = 126,
-  kBroadcastTo = 130,
   kGelu = 150,
   kRelu0To1 = 152,
 };

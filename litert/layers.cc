@@ -59,8 +59,7 @@ LayerOr Clamped(const Node& node, const Source& x, double low, double high) {
 
 LayerOr Activated(const Node& node, const Source& x) {
   RUNG_ASSIGN_OR_RETURN(const Bounds<float> bounds, FloatBounds(node.options().activation));
-  return node.builder().Apply("Clamp",
-                              ClampTo(std::max(bounds.low, -FLT_MAX), std::min(bounds.high, FLT_MAX)), {x});
+  return Clamped(node, x, std::max(bounds.low, -FLT_MAX), std::min(bounds.high, FLT_MAX));
 }
 
 LayerOr LeakyRectified(const Node& node, const Source& x, const Source& alpha) {

@@ -136,7 +136,6 @@ constexpr Rule kRules[] = {
     {Code::kTranspose, LowerTranspose, 2},
     {Code::kConcatenation, LowerConcatenation, Rule::kAny},
     {Code::kPack, LowerPack, Rule::kAny},
-
     {Code::kTile, LowerTile, 2},
     {Code::kPad, LowerPad, 2, 1},
     {Code::kPadV2, LowerPad, 2, 1},

@@ -124,7 +124,6 @@ absl::StatusOr<HostTensor> UniformRequantizeReference(const std::vector<HostTens
                                                       const UniformRequantizeAttributes& attr) {
   RUNG_ASSIGN_OR_RETURN(const GPUOperation operation, CreateUniformRequantize(DefinitionOf(inputs, 0), attr));
   RUNG_ASSIGN_OR_RETURN(const Bounds bounds, BoundsOf(attr));
-
   return reference::Tabulate(operation, AxisOf(attr), [&](int64_t index, int64_t channel) {
     const int64_t in = attr.input_quantization_axis < 0 ? 0 : channel;
     const int64_t out = attr.output_quantization_axis < 0 ? 0 : channel;
