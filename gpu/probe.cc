@@ -6,6 +6,7 @@
 #include <rung/codegen/group_product.h>
 #include <rung/codegen/integer_primitives.h>
 #include <rung/codegen/packing.h>
+#include <rung/codegen/pick.h>
 #include <rung/codegen/printer.h>
 #include <rung/codegen/square_root.h>
 #include <rung/quant/denormals.h>
@@ -96,7 +97,24 @@ U32 MatrixDifference(F32 a, F32) {
   return difference;
 }
 
+// Zero where picking from several vectors at once agrees with picking from one at a time.
+U32 PickDifference(F32 a, F32 b) {
+  Kernel& k = a.kernel();
+  if (!k.features().picks_avx512) return k.Constant(U32(0).Broadcast(kLanes));
+  const U32 at = Widened(b, kMaxLanes) * k.Ramp(kMaxLanes, 1, 2) >> 8;
+  const U32 table = Widened(a, kMaxLanes) * k.Ramp(kMaxLanes, 1, 2);
+  // Vector i of the tables is `table` with i in each byte's lowest bits.
+  const auto vector = [&](int i) { return (table ^ i * kEachByte).any(); };
+  const U32 words(Lanewise(Op::kPickWords, Scalar::kU32, {vector(0), vector(1), at.any()}));
+  const U32 bytes(
+      Lanewise(Op::kPickBytes, Scalar::kU32, {vector(0), vector(1), vector(2), vector(3), at.any()}));
+  const U32 word = PickLanes(table, at & 15) ^ (at >> 4 & 1) * kEachByte;
+  const U32 byte = PickLanes(table, at >> 2 & 15) >> (at & 3) * 8 ^ (at >> 6 & 3);
+  return ((words ^ word) | ((bytes ^ byte) & 255)).Slice(kMaxLanes - kLanes, kLanes);
+}
+
 constexpr std::array kTrials = {
+    Trial{"picking lanes", PickDifference, [](float, float) { return 0u; }},
     Trial{"a cooperative matrix", MatrixDifference, [](float, float) { return 0u; }},
     Trial{"a matrix tile", TileDifference, [](float, float) { return 0u; }},
     Trial{"4 dot products of bytes", SignedDot<4>, SignedDot},

@@ -21,8 +21,21 @@ U32 Magnitude(I32 x) { return Select(x < 0, 0 - Bitcast<U32>(x), Bitcast<U32>(x)
 
 // |a| / |b|, rounded up where `rounds_up`, and 0 where b is.
 U32 DivideMagnitudes(I32 a, I32 b, Bool rounds_up) {
+  // Few devices divide integers quickly. Each estimate is a little low, and the second leaves less than two
+  // divisors.
   const U32 divisor = Max(Magnitude(b), 1);
-  return Select(b == 0, 0, (Magnitude(a) + Select(rounds_up, divisor - 1, 0)) / divisor);
+  const auto to_float = [](U32 size) { return Abs(ToFloat(Bitcast<I32>(size))); };
+  const F32 inverse =
+      DivideApproximate(divisor.kernel().Uniform("nearly_one", 1 - 0x1p-20f), to_float(divisor));
+  U32 rest = Magnitude(a);
+  U32 quotient = 0;
+  for (int round = 0; round < 3; ++round) {
+    const U32 part =
+        round < 2 ? Bitcast<U32>(ToInt(to_float(rest) * inverse)) : Select(rest < divisor, U32(0), U32(1));
+    rest = rest - part * divisor;
+    quotient = quotient + part;
+  }
+  return Select(b == 0, 0, Select(rounds_up && rest != 0, quotient + 1, quotient));
 }
 
 AnyValue CombineFloats(BinaryKind kind, F32 a, F32 b) {

@@ -57,4 +57,10 @@ void StoreElements(const Memory& tensor, DataType type, U32 position, U32 fields
   tensor.StoreFields(position * (BitsOf(type) / 8), fields, BitsOf(type));
 }
 
+void ClearPadding(const Memory& tensor, DataType type, U32 count) {
+  if (BitsOf(type) == 32) return;
+  count.kernel().For(count, count + ((0 - count) & (ElementsPerWord(type) - 1)), 1,
+                     [&](U32 position) { StoreElements(tensor, type, position, 0); });
+}
+
 }  // namespace rung

@@ -31,5 +31,7 @@ U32 LoadWordsFrom(const Memory& tensor, DataType type, U32 position, int words);
 AnyValue LoadElement(const Memory& tensor, DataType type, U32 position);
 // Stores a lane for each element of 8 bits or more, from any position on. See Memory::StoreFields.
 void StoreElements(const Memory& tensor, DataType type, U32 position, U32 fields);
+// In the same way, zeroes what is left of the last word of `count` elements.
+void ClearPadding(const Memory& tensor, DataType type, U32 count);
 
 }  // namespace rung

@@ -155,6 +155,9 @@ class FusedKernel {
             size >= lanes, [&] { MapStretch(begin, size, lanes); }, [&] { MapStretch(begin, size, 1); });
       });
     });
+    k_.If(first < end && end == elements, [&] {
+      for (const Output& output : outputs_) ClearPadding(output.memory, output.type, elements);
+    });
     return CeilDiv(count_, span);
   }
 

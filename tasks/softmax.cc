@@ -170,6 +170,8 @@ class SoftmaxKernel {
       return arithmetic_.Result(exponential, PickLanes(scale.first, row), PickLanes(scale.second, row));
     };
     if (follows_rows_) {
+      k_.If(row_count_ - 1 - first_row_ < team_rows_,
+            [&] { ClearPadding(output_, type_, row_count_ * row_length_); });
       return ForEachRow([&](U32 i) {
         ForVectors(first_row_ + i, 1, [&](U32 position, U32 logits, Bool) {
           StoreElements(output_, type_, position, shares_of(logits, i));

@@ -190,6 +190,9 @@ absl::Status AddTiles(const Matrices& matrices, const TensorDef& def, int64_t pa
       });
     });
   });
+  if (padded % per_word != 0)
+    k.If(k.GlobalIndex() == 0,
+         [&] { ClearPadding(output, def.type, k.Size("elements", def.shape.elements())); });
   return plan.AddStep(k, {BufferRef::Input(0, def), target}, invocations);
 }
 

@@ -13,7 +13,7 @@ rung_program(rung_test
           tasks/elementwise_test.cc tasks/fake_quant_test.cc tasks/quantize_and_dequantize_v2_test.cc
           tasks/product_test.cc tasks/recorded_test.cc tasks/shape_functions_test.cc tasks/uniform_test.cc
           tasks/transpose_test.cc tasks/weight_only_dot_test.cc
-          tasks/model_layers_test.cc litert/lowering_test.cc
+          tasks/model_layers_test.cc tasks/rows_test.cc litert/lowering_test.cc
           tasks/convolution_test.cc tasks/gpu_shapes_test.cc support/load_trace.cc
           graph/builder_test.cc graph/executable_test.cc graph/passes_test.cc graph/random_graph_test.cc
           frontends/npy_test.cc

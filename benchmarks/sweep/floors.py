@@ -10,6 +10,8 @@ Json = dict[str, Any]
 LEAST_BYTES, MOST_BYTES = 1 << 14, 1 << 29
 # The peak is of 8-bit dot products, which hold four multiplications in the lane that holds one float's.
 FLOAT_COST = 4
+# So many empty dispatches in a row show what the driver takes between two steps.
+CHAIN = 50
 
 
 class Worker:
@@ -45,6 +47,7 @@ class Floors:
         self.operations_per_us: float = peak["operations"] / peak["median_us"]
         self.measured: dict[str, dict[int, float]] = {"copy": {}, "transfer": {}}
         self.dispatch_us = self.at("copy", 1)  # A copy of one vector.
+        self.step_us: float = worker.ask(dispatches=CHAIN)["median_us"] / CHAIN
 
     def at(self, kind: str, size: int) -> float:
         if size not in self.measured[kind]:
@@ -59,15 +62,14 @@ class Floors:
         below, above = self.at(kind, low), self.at(kind, 2 * low)
         return below + (above - below) * (size - low) / low
 
-    def of(self, size: int, operations: int, is_float: bool) -> tuple[float, str]:
+    def of(self, copy_us: float, operations: int, is_float: bool) -> tuple[float, str]:
         """The floor in microseconds, and what sets it."""
-        copy = self.moving("copy", size)
         return max(
             (self.dispatch_us, "dispatch"),
-            (copy if size > LEAST_BYTES else 0, "bandwidth"),
+            (copy_us if copy_us > 2 * self.dispatch_us else 0, "bandwidth"),
             (operations * (FLOAT_COST if is_float else 1) / self.operations_per_us, "arithmetic"),
         )
 
     def facts(self) -> Json:
-        rates = {"dispatch_us": self.dispatch_us, "operations_per_us": self.operations_per_us}
+        rates = {"dispatch_us": self.dispatch_us, "step_us": self.step_us, "operations_per_us": self.operations_per_us}
         return self.device | rates | {f"{kind}_us": sorted(t.items()) for kind, t in self.measured.items()}

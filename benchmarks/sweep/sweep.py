@@ -8,10 +8,11 @@
 cxx and cli are by the device's clock, with the data resident. c, python and delegate are by the host's,
 between the host's arrays. python needs the package installed.
 
-The floor is the greatest of a copy of the case's bytes, its operations at the peak rate (a quarter of that
-for floats) and one empty dispatch; a whole model's is the sum of its steps'. Between the host's arrays it is
-also at least their transfer. The gap is the time over the floor, and % its inverse: for a layer that moves
-data, its share of copy speed. Each peer's time is followed by its ratio to rung's.
+The floor is the greatest of a copy of the case's bytes, timed in turns with it, its operations at the peak
+rate (a quarter of that for floats) and one empty dispatch. A whole model's is the sum of its steps', each at
+least an empty dispatch in a row of them. Between the host's arrays it is also at least their transfer. The
+gap is the time over the floor, and % its inverse: for a layer that moves data, its share of copy speed. Each
+peer's time is followed by its ratio to rung's.
 """
 
 import argparse
@@ -61,15 +62,14 @@ class Sweep:
         steps = resident["steps"]
         for step in steps:
             step["is_float"] = step["output"].startswith("float") and "Hybrid" not in step["kinds"]
-            step["floor_us"] = self.floors.of(step["bytes"], step["operations"], step["is_float"])[0]
-        size, is_float = sum(step["bytes"] for step in steps), any(step["is_float"] for step in steps)
-        operations = sum(step["operations"] for step in steps)
+            copy_us = self.floors.moving("copy", step["bytes"])
+            step["floor_us"] = self.floors.of(copy_us, step["operations"], step["is_float"])[0]
+        size, operations = resident["bytes"], sum(step["operations"] for step in steps)
         if case.name.startswith("model/"):
-            floor, bound = sum(step["floor_us"] for step in steps), "steps"
+            size, bound = sum(step["bytes"] for step in steps), "steps"
+            floor = sum(max(step["floor_us"], self.floors.step_us) for step in steps)
         else:
-            if len(steps) > 1:  # What one step hands to the next is rung's choice, not the job's.
-                size = min(size, resident["port_bytes"] + (self.model.stat().st_size if case.model else 0))
-            floor, bound = self.floors.of(size, operations, is_float)
+            floor, bound = self.floors.of(resident["copy_us"], operations, any(step["is_float"] for step in steps))
         return {"bytes": size, "operations": operations, "floor_us": floor, "bound": bound}
 
     def peer_times(self) -> Json:
@@ -134,7 +134,8 @@ def print_report(report: Json, with_steps: bool) -> None:
         print(
             f"{backend}: {facts['device']}{', a CPU driver' if facts['software'] else ''}; {facts['driver']}"
         )
-        print(f"  peak {facts['operations_per_us'] / 1e3:.0f} GOP/s, dispatch {facts['dispatch_us']:.1f} us")
+        dispatch = f"dispatch {facts['dispatch_us']:.1f} us, or {facts['step_us']:.1f} in a row"
+        print(f"  peak {facts['operations_per_us'] / 1e3:.0f} GOP/s, {dispatch}")
     print(f"\n{'gap':>7}{'%':>5}{'us':>11}{'floor':>10} {'set by':11}{'back end':9}{'through':9}case")
     for row in report["rows"]:
         where = f"{row['backend']:9}{row['interface']:9}{row['case']}"

@@ -58,6 +58,7 @@ class Worker {
     seconds_ = request.value("seconds", 0.0);
     const bool in_c = request.value("interface", "") == "c";
     if (request.contains("copy")) return Copy(request["copy"]);
+    if (request.contains("dispatches")) return Dispatches(request["dispatches"]);
     if (request.contains("transfer")) return Transfer(request["transfer"]);
     if (request.contains("plan")) return Planning(request["plan"], request.at("size"));
     if (request.contains("model")) return Model(request["model"], in_c);
@@ -76,6 +77,16 @@ class Worker {
   absl::StatusOr<Json> Time(Recording& recording) const {
     RUNG_ASSIGN_OR_RETURN(const std::vector<double> times, MedianTimes({&recording}, seconds_));
     return Reply(times[0]);
+  }
+
+  // The first is the subject. The others, and a copy of its bytes, take turns with it.
+  absl::StatusOr<std::vector<double>> TimeInTurns(std::vector<Recording*> turns, int64_t bytes,
+                                                  Json& reply) const {
+    RUNG_ASSIGN_OR_RETURN(const auto copy, RecordFastestCopy(*runtime_, bytes));
+    turns.push_back(copy.get());
+    RUNG_ASSIGN_OR_RETURN(const std::vector<double> times, MedianTimes(turns, seconds_));
+    reply.update(Json{{"median_us", times[0]}, {"bytes", bytes}, {"copy_us", times.back()}});
+    return times;
   }
 
   absl::Status OpenInC() {
@@ -106,6 +117,19 @@ class Worker {
     RUNG_ASSIGN_OR_RETURN(const auto copy,
                           bytes > 1 ? RecordFastestCopy(*runtime_, bytes) : RecordLeastDispatch());
     return Time(*copy);
+  }
+
+  // Each copies a vector in a few groups, so that it waits for the one before and wakes several cores.
+  absl::StatusOr<Json> Dispatches(int count) {
+    RUNG_ASSIGN_OR_RETURN(GPUOperation chain, CreateCopy(2 * 16 * kMaxLanes * 4));
+    chain.plan = [count, copy = chain.plan](const DeviceInfo& device, const Launch& launch, Plan& plan) {
+      for (int i = 0; i < count; ++i) RUNG_RETURN_IF_ERROR(copy(device, launch, plan));
+      return absl::OkStatus();
+    };
+    RUNG_ASSIGN_OR_RETURN(const HostTensor words, HostTensor::Zeros(chain.outputs[0]));
+    RUNG_ASSIGN_OR_RETURN(const auto recording, RecordResident(*runtime_, chain, {words},
+                                                               Launch{.group_size = 1, .lanes = kMaxLanes}));
+    return Time(*recording);
   }
 
   // Half of the bytes go up and half come down, around the smallest dispatch.
@@ -144,8 +168,8 @@ class Worker {
     RUNG_ASSIGN_OR_RETURN(const PreparedSample prepared, Prepare(sample, Parameters::kConstant));
     const GPUOperation& operation = prepared.operation;
     RUNG_ASSIGN_OR_RETURN(const auto recording, RecordResident(*runtime_, operation, prepared.inputs));
-    RUNG_ASSIGN_OR_RETURN(Json reply, Time(*recording));
-    reply["port_bytes"] = prepared.inputs[0].def().bytes() + operation.outputs[0].bytes();
+    Json reply = {{"port_bytes", prepared.inputs[0].def().bytes() + operation.outputs[0].bytes()}};
+    RUNG_RETURN_IF_ERROR(TimeInTurns({recording.get()}, operation.least_bytes, reply).status());
     reply["steps"].push_back({{"kinds", call.kind},
                               {"output", operation.outputs[0].ToString()},
                               {"median_us", reply["median_us"]},
@@ -154,8 +178,8 @@ class Worker {
     return reply;
   }
 
-  // The first is the subject; a second takes turns with it.
-  absl::StatusOr<Json> Replay(const std::vector<Executable*>& executables) const {
+  // The first is the subject; a second is the same unfused.
+  absl::StatusOr<Json> Replay(const std::vector<Executable*>& executables, int64_t constant_bytes = 0) const {
     std::vector<std::unique_ptr<Recording>> recordings;
     std::vector<Recording*> turns;
     for (Executable* executable : executables) {
@@ -163,15 +187,11 @@ class Worker {
                             executable->RecordOn(executable->inputs(), executable->outputs()));
       turns.push_back(recordings.back().get());
     }
-    RUNG_ASSIGN_OR_RETURN(const std::vector<double> times, MedianTimes(turns, seconds_));
     Executable& subject = *executables[0];
-    Json reply = {{"median_us", times[0]},
-                  {"dispatches", subject.facts().dispatches},
-                  {"port_bytes", BytesOf(subject.inputs()) + BytesOf(subject.outputs())},
-                  {"steps", Json::array()}};
-    if (executables.size() > 1)
-      reply.update(
-          Json{{"unfused_us", times[1]}, {"unfused_dispatches", executables[1]->facts().dispatches}});
+    const int64_t port_bytes = BytesOf(subject.inputs()) + BytesOf(subject.outputs());
+    Json reply = {
+        {"dispatches", subject.facts().dispatches}, {"port_bytes", port_bytes}, {"steps", Json::array()}};
+    int64_t bytes = 0;
     RUNG_ASSIGN_OR_RETURN(const std::vector<StepTime> steps, subject.TimeSteps(0));
     for (const StepTime& step : steps) {
       reply["steps"].push_back({{"kinds", step.kinds},
@@ -179,7 +199,14 @@ class Worker {
                                 {"median_us", step.microseconds},
                                 {"bytes", step.bytes},
                                 {"operations", step.operations}});
+      bytes += step.bytes;
     }
+    // What one step hands to the next is rung's choice, not the job's.
+    if (steps.size() > 1) bytes = std::min(bytes, port_bytes + constant_bytes);
+    RUNG_ASSIGN_OR_RETURN(const std::vector<double> times, TimeInTurns(turns, bytes, reply));
+    if (executables.size() > 1)
+      reply.update(
+          Json{{"unfused_us", times[1]}, {"unfused_dispatches", executables[1]->facts().dispatches}});
     return reply;
   }
 
@@ -206,14 +233,14 @@ class Worker {
     arguments_.model = path;
     RUNG_ASSIGN_OR_RETURN(const cli::ModelRequest request,
                           cli::ParseModelRequest(arguments_, cli::Inputs::kOptional));
+    RUNG_ASSIGN_OR_RETURN(const cli::MappedFile file, cli::MappedFile::Open(path));
     if (in_c) {
       RUNG_RETURN_IF_ERROR(OpenInC());
-      RUNG_ASSIGN_OR_RETURN(const cli::MappedFile file, cli::MappedFile::Open(path));
       return Reply(TimeModelInC(c_device_, file.bytes(), request.inputs, seconds_));
     }
     RUNG_ASSIGN_OR_RETURN(cli::ModelRun run, cli::ModelRun::Create(*runtime_, request));
     RUNG_RETURN_IF_ERROR(run.Run());
-    return Replay({&run.executable()});
+    return Replay({&run.executable()}, std::ssize(file.bytes()));
   }
 
   cli::Arguments arguments_;

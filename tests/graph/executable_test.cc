@@ -71,12 +71,11 @@ TEST_P(Networks, ProductsNextToUnderflowAreExact) {
 
 TEST_P(Networks, AConstantThatBecomesATableKeepsItsType) {
   const NetworkBuilder b;
-  const LayerOr squares = b.Abs(b.Input("squares", kInt32, {40, 3}));
-  const BoundOperation normalize = QuantizedBinary({.kind = QuantizedBinaryKind::kNormalize, .high = 255});
-  const Network network = Finish(b, {b.Apply("Normalize", normalize, {Ints({1, 37, 200}, kUint8), squares})});
-  std::vector<int32_t> values(120);
-  for (int i = 0; i < 120; ++i) values[i] = (i + 1) * (i + 1) * 9 + i % 2;
-  EXPECT_TRUE(RunsAsReference(runtime(), network, {Must(HostTensor::FromInts({40, 3}, values))}));
+  const LayerOr factors = b.Abs(b.Input("factors", kInt8, {40, 3}));
+  const BoundOperation multiply =
+      QuantizedBinary({.kind = QuantizedBinaryKind::kMul, .output = QuantizeMultiplier(0.009), .high = 255});
+  const Network network = Finish(b, {b.Apply("Multiply", multiply, {Ints({1, 37, 200}, kUint8), factors})});
+  EXPECT_TRUE(RunsAsReference(runtime(), network, {Noise(kInt8, {40, 3})}));
 }
 
 TEST_P(Networks, SixQuantizationLayersAreOneDispatch) {

@@ -13,15 +13,17 @@ using Dims = std::vector<int64_t>;
 // Each new layer reads mostly the latest tensors, so that there is much to fuse.
 class RandomNetwork {
  public:
-  explicit RandomNetwork(uint32_t seed) : random_(seed) {
+  // Its first tensor has at least `least` elements.
+  RandomNetwork(uint32_t seed, int64_t least) : random_(seed) {
     Dims dims(1 + Below(4));
     for (int64_t& dim : dims) dim = Pick<int64_t>({1, 2, 3, 4, 5, 8});
     dims.back() = Pick<int64_t>({1, 3, 7, 8, 16, 24, 37, 64, 301});
+    dims[Below(dims.size())] *= CeilDiv(least, Must(Shape::Create(dims)).elements());
     tensors_.push_back(
         NewInput(Pick({kFloat32, kFloat32, kFloat16, kInt32, kInt8, kUint8, kInt16, kInt4}), dims));
     for (const size_t wanted = 4 + Below(8); tensors_.size() < wanted;) {
       const LayerOr layer = AddLayer(Recent());
-      if (layer.ok() && Must(Shape::Create((*layer)->output.shape.dims())).elements() < 20000)
+      if (layer.ok() && Must(Shape::Create((*layer)->output.shape.dims())).elements() < 20000 + 4 * least)
         tensors_.push_back(&(*layer)->output);
     }
     network = Finish(b_, {tensors_.back(), tensors_[Below(tensors_.size())], Recent()});
@@ -147,16 +149,21 @@ class RandomNetwork {
 RUNG_DEVICE_SUITE(RandomGraphs);
 
 // RUNG_TEST_GRAPHS asks for more of them.
-TEST_P(RandomGraphs, FusedUnfusedAndReferenceAgree) {
+void ExpectAgreement(Runtime& runtime, int usual_count, int64_t least_elements) {
   const char* asked = std::getenv("RUNG_TEST_GRAPHS");
-  const int count = asked != nullptr ? std::atoi(asked) : 12;
+  const int count = asked != nullptr ? std::atoi(asked) : usual_count;
   for (int seed = 0; seed < count; ++seed) {
     SCOPED_TRACE(seed);
-    const RandomNetwork random(seed);
-    EXPECT_TRUE(RunsAsReference(runtime(), random.network, random.inputs));
-    EXPECT_TRUE(RunsAsReference(runtime(), random.network, random.inputs, {.fuse = false}));
+    const RandomNetwork random(seed, least_elements);
+    EXPECT_TRUE(RunsAsReference(runtime, random.network, random.inputs));
+    EXPECT_TRUE(RunsAsReference(runtime, random.network, random.inputs, {.fuse = false}));
   }
 }
+
+TEST_P(RandomGraphs, FusedUnfusedAndReferenceAgree) { ExpectAgreement(runtime(), 12, 1); }
+
+// A CPU gives these wider vectors, and other schedules.
+TEST_P(RandomGraphs, LargeOnesAgreeToo) { ExpectAgreement(runtime(), 4, 100000); }
 
 }  // namespace
 }  // namespace rung::test

@@ -37,6 +37,8 @@ const std::vector<Case>& Cases() {
       {kInt8, {2, 5, 7, 20}, {1, 3, 3, 20}, {{1, 2, 2, 5}, {2, 1, 1, 4}, true, 100}},
       {kUint8, {1, 4, 4, 48}, {1, 2, 5, 48}, {{.count = 4}, {1, 1, 2, 4}, true, 3, 200}},
       {kInt8, {1, 2, 11, 4}, {1, 1, 9, 4}, {{.count = 2}, {1, 2, 8, 11}, true, -128}},
+      {kUint8, {1, 9, 6, 32}, {1, 5, 3, 32}, {{2, 1, 2, 5}, {1, 1, 1, 6}, true, 255, 0}},
+      {kInt8, {1, 8, 3, 16}, {1, 4, 2, 16}, {{1, 2, 3, 8}, {.count = 3}, true, -5, 17}},
       {kFloat32, {1, 6, 5, 3}, {7, 3, 3, 3}, {{1, 1, 1, 6}, {2, 1, 1, 3}}},
       {kFloat32, {1, 4, 5, 19}, {1, 3, 3, 19}, {{1, 1, 1, 4}, {1, 1, 1, 5}, true}},
   };
@@ -68,6 +70,15 @@ TEST_P(Convolutions, EveryLaunchGivesTheSameBitsOnLargeSums) {
     for (const Launch& launch : operation.launches(device))
       EXPECT_TRUE(MatchesReference(sample, Parameters::kConstant, launch)) << launch.ToString();
   }
+}
+
+TEST_P(Convolutions, EveryLaunchGivesTheSameBitsOnALargeDepthwiseOne) {
+  const Sample sample =
+      SampleOf({kUint8, {2, 57, 55, 176}, {1, 3, 3, 176}, {{1, 1, 1, 57}, {1, 1, 1, 55}, true, 9, 140}});
+  DeviceInfo desktop = runtime().info();
+  desktop.family = Family::kNvidia;
+  for (const Launch& launch : Must(Prepare(sample, Parameters::kConstant)).operation.launches(desktop))
+    EXPECT_TRUE(MatchesReference(sample, Parameters::kConstant, launch)) << launch.ToString();
 }
 
 TEST_P(Convolutions, PaddingContributesTheZeroPoint) {

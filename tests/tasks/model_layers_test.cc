@@ -13,7 +13,7 @@
 
 #include <cmath>
 
-#include "../support/device_test.h"
+#include "../support/network_test.h"
 
 namespace rung::test {
 namespace {
@@ -134,19 +134,34 @@ TEST_P(ModelLayers, Resizes) {
 }
 
 TEST_P(ModelLayers, BatchProducts) {
-  EXPECT_TRUE(Matches(BatchProduct({-3, 100}), {"i8:2x1x3x9", "i8:3x9x5"}));
+  EXPECT_TRUE(Matches(BatchProduct({-3, 100}), {"i8:2x1x3x12", "i8:3x12x5"}));
+  EXPECT_TRUE(Matches(BatchProduct({200, 3}), {"u8:2x9x32", "u8:2x32x35"}));
+  EXPECT_TRUE(Matches(BatchProduct(), {"i8:1x4", "i8:2x4x1"}));
   EXPECT_TRUE(Matches(BatchProduct(), {"f32:2x3x7", "f32:7x16"}));
+  EXPECT_TRUE(FailsWith(BatchProduct().create({{Def(kInt8, {2, 9}), Def(kInt8, {9, 2})}}), "multiple of 4"));
+}
+
+TEST_P(ModelLayers, EveryLaunchOfALargeBatchProductGivesTheSameBits) {
+  const Sample sample = {BatchProduct({-128, 127}),
+                         {Noise(kInt8, {3, 37, 48}), Noise(kInt8, {3, 48, 70}, 2)}};
+  for (const Family family : {Family::kCpu, Family::kNvidia}) {
+    DeviceInfo device = runtime().info();
+    device.family = family;
+    for (const Launch& launch : Must(Prepare(sample, Parameters::kOnDevice)).operation.launches(device))
+      EXPECT_TRUE(MatchesReference(sample, Parameters::kOnDevice, launch));
+  }
 }
 
 TEST_P(ModelLayers, Softmaxes) {
   Exponentials exponentials = {INT32_MAX};
   for (int d = 1; d < 256; ++d) exponentials[d] = static_cast<int32_t>(std::ldexp(std::exp(-0.1 * d), 31));
-  for (const char* logits : {"i8:7x3", "u8:1x1001", "i8:5x38", "u8:3x12"})
+  for (const char* logits : {"i8:7x3", "u8:1x1001", "i8:5x38", "u8:3x12", "i8:67x21", "u8:65x32"})
     EXPECT_TRUE(Matches(QuantizedSoftmax(exponentials), {logits}));
   // So many equal logits overflow LiteRT's sum.
   EXPECT_TRUE(Gives({QuantizedSoftmax(exponentials), {Ints(std::vector(5000, 9), kUint8)}},
                     Ints(std::vector(5000, 0), kUint8)));
-  for (const char* logits : {"f32:3x128", "f32:5x11"}) EXPECT_TRUE(Matches(Softmax(0.7f), {logits}));
+  for (const char* logits : {"f32:3x128", "f32:5x11", "f32:66x19"})
+    EXPECT_TRUE(Matches(Softmax(0.7f), {logits}));
 }
 
 }  // namespace

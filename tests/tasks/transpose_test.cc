@@ -50,8 +50,8 @@ testing::AssertionResult SameBytes(const HostTensor& expected, const HostTensor&
 
 TEST_P(TransposeTest, EachTypeMatchesPlainLoops) {
   const std::vector<int> order = {0, 2, 1};
-  for (const TensorDef& def :
-       {Def(kFloat32, {2, 37, 19}), Def(kFloat16, {2, 18, 34}), Def(kInt8, {2, 36, 20})}) {
+  for (const TensorDef& def : {Def(kFloat32, {2, 37, 19}), Def(kFloat16, {2, 18, 34}),
+                               Def(kInt8, {2, 36, 20}), Def(kInt8, {3, 37, 19}), Def(kInt16, {1, 9, 35})}) {
     const HostTensor input = RandomBits(def);
     EXPECT_TRUE(SameBytes(TransposeWithLoops(input, order),
                           RunGuarded(Must(CreateTranspose({{def}}, order)), {input})));
@@ -67,12 +67,13 @@ TEST_P(TransposeTest, LargeSweepOfEdgesForACpusLaunchAndAGpus) {
       const int tile = launch.lanes;
       const int block = tile * launch.repeats;
       // In words. Each alignment is a program of its own, so both sides are aligned or neither is.
-      const std::pair<int, int> sizes[] = {{2 * tile, 9 * block},
-                                           {2 * block + tile, 8 * block},
-                                           {2 * tile + 1, 9 * block - 1},
-                                           {3 * block - 1, 8 * block + 1}};
-      for (const auto& [rows, columns] : sizes) {
-        const TensorDef def = Def(type, {rows * per_word, columns * per_word});
+      const std::pair<int, int> sizes[] = {{2 * tile, 9 * block},         {2 * block + tile, 8 * block},
+                                           {2 * tile + 1, 9 * block - 1}, {3 * block - 1, 8 * block + 1},
+                                           {2 * block, 8 * block},        {tile, block}};
+      for (int i = 0; i < std::ssize(sizes); ++i) {
+        // The last two have an element more.
+        const TensorDef def =
+            Def(type, {sizes[i].first * per_word + i / 4, sizes[i].second * per_word + i / 4});
         const HostTensor input = RandomBits(def);
         EXPECT_TRUE(SameBytes(TransposeWithLoops(input, {1, 0}),
                               RunGuarded(Must(CreateTranspose({{def}}, {1, 0})), {input}, launch)))
@@ -115,7 +116,7 @@ TEST(Transpose, IsWorthTilingOnlyWhatItTakes) {
       {Def(kFloat32, {99, 99}), {1, 0, 2}, "no order"},
       {Def(kFloat32, {}), {}, "keeps the innermost"},
       {Def(kFloat32, {9999, 3}), {1, 0}, "axis of 3 elements"},
-      {Def(kInt8, {100, 99}), {1, 0}, "axis of 99 elements"},
+      {Def(kInt8, {1000, 7}), {1, 0}, "axis of 7 elements"},
       {Def(kInt4, {128, 128}), {1, 0}, "no whole bytes"},
       {Def(kFloat32, {0, 128}), {1, 0}, "no whole bytes"},
       {Def(kInt8, {65536, 65536}), {1, 0}, "limit"}};
