@@ -88,7 +88,8 @@ absl::StatusOr<GPUOperation> CreateConvolution(const ConvolutionAttributes& attr
 
       .least_bytes = inputs[0].bytes() + inputs[1].bytes() + inputs[2].bytes() + sums.bytes(),
       .operations = 2 * shape.elements() * spec.depth()};
-  return TakingEpilogues(std::move(operation), std::bind_front(PlanConvolution, spec),
+  return TakingEpilogues(std::move(operation),
+                         std::bind_front(attr.is_depthwise ? PlanDepthwise : PlanConvolution, spec),
                          1 + (inputs[1].constant ? 0 : 1) + (inputs[2].constant ? 0 : 1),
                          static_cast<int>(32 / std::gcd<int64_t>(spec.filters() / spec.groups(), 8)));
 }

@@ -27,5 +27,7 @@ std::vector<Launch> ConvolutionLaunches(const ConvolutionSpec& spec, const Devic
 // `epilogue` may be null.
 absl::Status PlanConvolution(const ConvolutionSpec& spec, const Expression* epilogue, const TensorDef& output,
                              const DeviceInfo& device, Launch launch, Plan& plan);
+absl::Status PlanDepthwise(const ConvolutionSpec& spec, const Expression* epilogue, const TensorDef& output,
+                           const DeviceInfo& device, Launch launch, Plan& plan);
 
 }  // namespace rung

@@ -93,7 +93,7 @@ struct Formula {
   std::vector<int64_t> parts;
   // A view computes nothing but positions, so it may be repeated freely.
   bool is_view = false;
-  // It reads its rows out of order, or only some of them.
+  // It reads its rows out of order, again, or only some of them.
   bool jumps = false;
   // It loops over many elements for each result, so it is kept out of other formulas' loops.
   bool has_long_loop = false;

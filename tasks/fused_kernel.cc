@@ -41,7 +41,7 @@ struct Survey {
     for (const int output : expression.outputs) {
       const DataType type = expression.DefOf(output).type;
       unit = std::max(unit, ElementsPerWord(type));
-      output_bits = std::max(output_bits, BitsOf(type));
+      has_bytes = has_bytes && BitsOf(type) == 8;
     }
     const std::vector<bool> in_place = ReadInPlace(expression);
     for (size_t i = 0; i < expression.nodes.size(); ++i) {
@@ -54,16 +54,22 @@ struct Survey {
       const int64_t own = parts.empty() ? formula.row_width : std::reduce(parts.begin(), parts.end());
       if (in_place[expression.inputs.size() + i]) width = width == 0 ? own : std::min(width, own);
       for (const int operand : expression.nodes[i].operands)
-        jumps_far =
-            jumps_far || (formula.jumps && expression.DefOf(operand).device_bytes() >= 4 * kStreamBytes);
+        jumps_far = jumps_far || (formula.jumps && !formula.has_long_loop &&
+                                  expression.DefOf(operand).device_bytes() >= 4 * kStreamBytes);
     }
     const int64_t elements = expression.DefOf(expression.outputs[0]).shape.elements();
-    for (const Operand& input : expression.inputs) has_loop = has_loop || input.shape.elements() > elements;
+    for (const Operand& input : expression.inputs) {
+      if (input.shape.elements() <= elements) continue;
+      has_loop = true;
+      has_bytes = has_bytes || BitsOf(input.type) == 8;
+      work = std::max(work, input.shape.elements());
+    }
   }
 
-  // The fewest elements that fill whole words of every output, and the bits of the widest.
+  // The fewest elements that fill whole words of every output.
   int unit = 1;
-  int output_bits = 0;
+  // Whether the outputs are bytes, or what a loop reads.
+  bool has_bytes = true;
   // Of all widths and cuts; 0 if there is none.
   int64_t row_divisor = 0;
   // Most elements lie in so many adjacent columns of every formula.
@@ -73,6 +79,8 @@ struct Survey {
   // Whether rows are read out of order from a tensor that no cache holds.
   bool jumps_far = false;
   bool has_loop = false;
+  // The elements of the largest input, if that is larger than the outputs.
+  int64_t work = 0;
 };
 
 class FusedKernel {
@@ -115,12 +123,13 @@ class FusedKernel {
 
   // Wider than the launch asks, where bytes then fill a CPU's registers or a long chain runs side by side.
   int MostLanes() const {
-    const bool is_wide = !launch_.cooperative && launch_.lanes == kMaxLanes && count_ >= kManyElements;
+    const bool is_wide =
+        !launch_.cooperative && launch_.lanes == kMaxLanes && std::max(count_, survey_.work) >= kManyElements;
     return std::max(is_wide ? WidestLanes(k_.features()) : launch_.lanes, survey_.unit);
   }
 
   int MostLanesInRows() const {
-    return survey_.output_bits == 8 ? MostLanes() : std::max(launch_.lanes, survey_.unit);
+    return survey_.has_bytes ? MostLanes() : std::max(launch_.lanes, survey_.unit);
   }
 
   // The vectors for a CPU's invocation: many, but so that each core has several invocations.
@@ -182,9 +191,9 @@ class FusedKernel {
   // Narrower vectors are worth it if they never straddle a row.
   int LanesOfVectors() const {
     if (!survey_.has_loop && survey_.row_divisor % MostLanes() == 0) return MostLanes();
-    const int widest = MostLanesInRows();
+    const int widest = survey_.row_divisor == 0 ? std::max(launch_.lanes, survey_.unit) : MostLanesInRows();
     const int fitting = static_cast<int>(std::gcd<int64_t>(widest, survey_.row_divisor));
-    if (fitting >= kMaxLanes) return survey_.row_divisor == 0 ? kMaxLanes : fitting;
+    if (fitting >= kMaxLanes) return fitting;
     // Where rows are long, a CPU takes the few vectors that straddle them apart.
     if (!launch_.cooperative && survey_.row_divisor >= (fitting < 8 ? 2 : 16) * widest) return widest;
     if (fitting >= std::max(survey_.unit, std::min(widest, 4))) return fitting;

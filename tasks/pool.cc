@@ -53,6 +53,9 @@ U32 PoolPixel(Site& site, const PoolAttributes& attr, const Shape& input, U32 pi
   const Cells rows = CellsOf(k, "height", attr.rows, input[1], line - image * down.value());
   const Cells columns = CellsOf(k, "width", attr.columns, input[2], pixel - line * across.value());
 
+  // A small window is unrolled, unless each lane has its own.
+  const bool is_small =
+      std::max(attr.rows.size, attr.columns.size) <= 3 && pixel.lanes() == 1 && channels.run > 1;
   const uint32_t least = is_float ? std::bit_cast<uint32_t>(-FLT_MAX) : 0x80000000;
   const Variable<uint32_t> total = k.Declare(U32(attr.is_average ? 0 : least).Broadcast(site.at().lanes()));
   const auto fold = [&](U32 so_far, U32 bits) {
@@ -62,13 +65,20 @@ U32 PoolPixel(Site& site, const PoolAttributes& attr, const Shape& input, U32 pi
     return Bitcast<U32>(attr.is_average ? FlushDenormal(Bitcast<F32>(so_far) + x)
                                         : MaxIgnoringNan(Bitcast<F32>(so_far), x));
   };
-  k.For(0, rows.turns, 1, [&](U32 y) {
+  const auto for_each = [&](const Cells& cells, const PoolWindow& window,
+                            const std::function<void(U32)>& body) {
+    if (!is_small) return k.For(0, cells.turns, 1, body);
+    for (int i = 0; i < window.size; ++i) body(k.Constant(U32(i)));
+  };
+  for_each(rows, attr.rows, [&](U32 y) {
     const U32 row = image * k.Size("height", input[1]) + rows.first + Min(y, rows.count - 1);
-    k.For(0, columns.turns, 1, [&](U32 x) {
+    for_each(columns, attr.columns, [&](U32 x) {
       const U32 cell = row * k.Size("width", input[2]) + columns.first + Min(x, columns.count - 1);
       const U32 next =
           fold(total.Get(), site.Bits(0, channels.Plus(cell * k.Size("depth", input[3]), input[3])));
-      total.Set(pixel.lanes() == 1 ? next : Select(y < rows.count && x < columns.count, next, total.Get()));
+      // A cell that comes again harms only a sum.
+      const bool may_repeat = attr.is_average && (is_small || pixel.lanes() > 1);
+      total.Set(may_repeat ? Select(y < rows.count && x < columns.count, next, total.Get()) : next);
     });
   });
   if (!attr.is_average) return total.Get();
@@ -106,6 +116,7 @@ absl::StatusOr<GPUOperation> Create(const PoolAttributes& attr, const OperationD
                       .access = {Access::kRepeatedly},
                       .body = body,
                       .row_width = shape[3],
+                      .jumps = true,
                       .has_long_loop = true});
 }
 

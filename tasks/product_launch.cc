@@ -172,8 +172,8 @@ std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& 
     // Starting a small layer takes longer than running it, so its tile is the quickest to compile.
     const bool is_small =
         size.rows * std::max<int64_t>(size.depth, 4) * size.columns <= (size.rows < 3 ? 1 << 17 : 1 << 19);
-    if (is_small) add_tile(size.rows < 3 ? 1 : 4, 16);
-    if (size.rows < 3) add_tile(1, 64);
+    if (is_small && size.depth > 0) add_tile(size.rows < 3 ? 1 : 4, 16);
+    if (size.rows < 3 && size.depth > 0) add_tile(1, 64);
     if (size.columns <= 16 || size.depth == 0) add_tile(8, 16);
     for (const auto& [rows, columns] : {std::pair(4, 32), {8, 32}, {4, 64}, {8, 16}, {4, 16}})
       add_tile(rows, columns);
@@ -201,7 +201,7 @@ std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& 
   if (size.depth == 0) {
     const int64_t results = size.rows * size.columns;
     if (HasManyRegisters(device.family) && size.columns % 16 == 0 && results >= 8 * family.enough)
-      add_tile(results >= 16 * family.enough ? 2 : 1, 16);
+      add_tile(PowerOfTwoUpTo(results / (16 * family.enough) + 1, 4), 16);
     if (results < 16 * family.enough) add_tile(1, 4);
   }
   for (const auto& [rows, columns] : {std::pair(4, 4), {4, 8}, {8, 4}, {2, 4}, {2, 16}, {1, 16}})

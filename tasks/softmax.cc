@@ -30,7 +30,8 @@ struct Parameters {
 // The two arithmetics, on bits.
 class Arithmetic {
  public:
-  Arithmetic(Kernel& k, DataType type, float beta) : k_(k), type_(type), beta_(beta) {
+  Arithmetic(Kernel& k, DataType type, float beta, int64_t length)
+      : k_(k), type_(type), beta_(beta), can_fill_(length << 19 > kFullSum) {
     if (!IsFloat(type)) table_ = k.Input("exponentials");
   }
 
@@ -53,7 +54,8 @@ class Arithmetic {
   U32 Term(U32 exponential) const { return IsFloat(type_) ? exponential : (exponential + 2048) >> 12; }
 
   U32 Sum(U32 a, U32 b) const {
-    return IsFloat(type_) ? Bitcast<U32>(Bitcast<F32>(a) + Bitcast<F32>(b)) : Min(a + b, kFullSum);
+    if (IsFloat(type_)) return Bitcast<U32>(Bitcast<F32>(a) + Bitcast<F32>(b));
+    return can_fill_ ? Min(a + b, kFullSum) : a + b;
   }
 
   // What Result needs of a row's sum: a factor, and for bytes one less than a shift.
@@ -73,6 +75,8 @@ class Arithmetic {
   Kernel& k_;
   DataType type_;
   float beta_;
+  // Whether a row has enough terms, of at most 2^19, to pass kFullSum.
+  bool can_fill_;
   Memory table_;
 };
 
@@ -95,7 +99,7 @@ class SoftmaxKernel {
                   : 1),
         k_("softmax", device.target, launch.group_size),
         input_(k_.Input("logits")),
-        arithmetic_(k_, type_, beta),
+        arithmetic_(k_, type_, beta, length_),
         output_(k_.Output("shares")),
         row_length_(k_.Size("length", length_)),
         row_count_(k_.Size("rows", rows_)),
@@ -108,14 +112,18 @@ class SoftmaxKernel {
     ForEachRow([&](U32 i) {
       const U32 top = FoldRow("greatest", first_row_ + i, arithmetic_.Least(), std::identity(),
                               std::bind_front(&Arithmetic::Greater, &arithmetic_));
-      const U32 sum = FoldRow(
-          "sum", first_row_ + i, 0,
-          [&](U32 logits) { return arithmetic_.Term(arithmetic_.Exponential(logits, top)); },
-          std::bind_front(&Arithmetic::Sum, &arithmetic_));
       greatest.Set(Select(k_.Ramp(team_rows_) == i, top, greatest.Get()));
+    });
+    const U32 tops = greatest.Get();
+    ForEachRow([&](U32 i) {
+      const auto term = [&](U32 logits) {
+        return arithmetic_.Term(arithmetic_.Exponential(logits, PickLanes(tops, i)));
+      };
+      const U32 sum =
+          FoldRow("sum", first_row_ + i, 0, term, std::bind_front(&Arithmetic::Sum, &arithmetic_));
       sums.Set(Select(k_.Ramp(team_rows_) == i && first_row_ + i < row_count_, sum, sums.Get()));
     });
-    StoreShares(greatest.Get(), arithmetic_.Scale(sums.Get()));
+    StoreShares(tops, arithmetic_.Scale(sums.Get()));
     return plan.AddStep(k_, std::move(bindings), CeilDiv(rows_, team_rows_) * team_);
   }
 

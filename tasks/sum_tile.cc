@@ -8,15 +8,14 @@
 
 namespace rung {
 
-SumTile::SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats,
-                 bool is_linear)
+SumTile::SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats)
     : k_(k),
       launch_(launch),
       tile_(launch.tile),
       rows_(rows),
       lines_(lines),
       sums_floats_(sums_floats),
-      is_linear_(is_linear && launch.group_size > 1),
+
       lanes_(std::min(tile_.columns, launch.lanes)),
       vectors_(tile_.columns / lanes_),
       member_stride_(tile_.across * (tile_.is_matrix ? 8 : 1)) {
@@ -29,14 +28,6 @@ SumTile::SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, b
 }
 
 int64_t SumTile::Build(const Stages& stages) {
-  if (is_linear_) {
-    const Divisor across(k_, "tiles_across", lines_ / tile_.columns);
-    group_row_ = group_line_ = k_.Constant(U32(0));
-    y_ = across.Quotient(k_.GlobalIndex());
-    x_ = k_.GlobalIndex() - y_ * across.value();
-    BuildTile(stages);
-    return CeilDiv(rows_, tile_.rows) * (lines_ / tile_.columns);
-  }
   const int group_rows = launch_.group_size / (tile_.across * tile_.depth_split) * tile_.rows;
   const int group_lines = tile_.across * tile_.columns;
   const int64_t row_groups = CeilDiv(rows_, group_rows);

@@ -15,10 +15,7 @@ class SumTile {
  public:
   // The results are `rows` by `lines`, and `lines` is whole tiles. Sums of either kind are kept as their
   // bits.
-  // With `is_linear` and no depth split, neighbours take all the tiles of a row in turn, however many those
-  // are.
-  SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats,
-          bool is_linear = false);
+  SumTile(Kernel& k, const Launch& launch, int64_t rows, int64_t lines, bool sums_floats);
 
   struct Stages {
     // Both add to the sums. The whole group reaches the first, also where its tile lies past an edge.
@@ -56,7 +53,7 @@ class SumTile {
   int64_t rows_;
   int64_t lines_;
   bool sums_floats_;
-  bool is_linear_;
+
   int lanes_;
   int vectors_;
   // How far apart the invocations are that share a sum.

@@ -14,7 +14,7 @@ rung_program(rung_test
           tasks/product_test.cc tasks/recorded_test.cc tasks/shape_functions_test.cc tasks/uniform_test.cc
           tasks/transpose_test.cc tasks/weight_only_dot_test.cc
           tasks/model_layers_test.cc tasks/rows_test.cc litert/lowering_test.cc
-          tasks/convolution_test.cc tasks/gpu_shapes_test.cc support/load_trace.cc
+          tasks/convolution_test.cc tasks/gpu_shapes_test.cc support/access_trace.cc
           graph/builder_test.cc graph/executable_test.cc graph/passes_test.cc graph/random_graph_test.cc
           frontends/npy_test.cc
   DEPENDS rung::cli GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)

@@ -6,8 +6,12 @@
 #include <rung/graph/network_builder.h>
 #include <rung/graph/passes.h>
 #include <rung/graph/schedule.h>
+#include <rung/tasks/batch_product.h>
 #include <rung/tasks/convolution.h>
+#include <rung/tasks/pool.h>
 #include <rung/tasks/rescale.h>
+#include <rung/tasks/resize.h>
+#include <rung/tasks/softmax.h>
 
 #ifdef RUNG_VULKAN
 #include <rung/backends/vulkan/spirv_compiler.h>
@@ -17,8 +21,8 @@
 
 #include <regex>
 
+#include "../support/access_trace.h"
 #include "../support/expect.h"
-#include "../support/load_trace.h"
 
 namespace rung::test {
 namespace {
@@ -124,6 +128,30 @@ const std::map<std::string, Layers>& Subjects() {
       {"product, matrix", QuantizedProduct(1024, 1024, 1024)},
       {"product, matrix, hybrid", HybridProduct(1024, 1024, 1024)},
       {"product, vector", HybridProduct(1, 2048, 4096)},
+      {"product, batch",
+       [](B b) {
+         const LayerOr sums =
+             b.Apply("BatchProduct", BatchProduct({3, -5}),
+                     {b.Input("x", kInt8, {12, 256, 64}), b.Input("y", kInt8, {12, 64, 256})});
+         return b.Apply("Rescale", Rescale({.factors = {0.001}}), {sums});
+       }},
+      {"softmax",
+       [](B b) {
+         return b.Apply("Softmax", Softmax(1), {b.Input("x", kFloat32, {12, 256, 256})});
+       }},
+      {"pool, int8",
+       [](B b) {
+         const PoolWindow window = {.size = 3, .before = 1, .count = 112};
+         return b.Apply("Pool", Pool({false, window, window}), {Image(b, kInt8)});
+       }},
+      {"resize, int8",
+       [](B b) {
+         return b.Apply("Resize", ResizeBilinear({224, 224, false, true, kInt8}), {Image(b, kInt8)});
+       }},
+      {"concat, int8",
+       [](B b) {
+         return b.Concat({Image(b, kInt8), Image(b, kInt8, "y")}, 3);
+       }},
       {"convolution, 1x1", Convolving(56, 144, 1, 192)},
       {"convolution, 3x3", Convolving(56, 128, 3, 256)},
       {"depthwise, 3x3", Convolving(112, 96, 3)},
@@ -144,7 +172,7 @@ struct Planned {
                         target.language == Language::kGlsl ? " in GLSL" : " in OpenCL");
   }
   bool Is(const char* kind) const { return absl::StartsWith(subject, kind); }
-  bool Multiplies() const { return Is("product") || Is("convolution"); }
+  bool Multiplies() const { return Is("product") || Is("convolution") || Is("depthwise"); }
 };
 
 std::vector<Planned> PlanAll() {
@@ -182,32 +210,34 @@ TEST(GpuShapes, TheTraceTellsGoodLoadsFromBad) {
     k.Output("to").Store(k.GlobalIndex(), k.Input("from").Load(k.GlobalIndex() * stride, lanes));
     Plan plan;
     Must(plan.AddStep(k, std::vector<BufferRef>(2), 4096));
-    const LoadShares shares = TraceLoads(plan.steps[0]);
+    const AccessShares shares = TraceAccesses(plan.steps[0], Direction::kLoads);
     return std::pair(shares.wide, shares.coalesced);
   };
   EXPECT_EQ(trace(4, 1), std::pair(1.0, 1.0));
   EXPECT_EQ(trace(1, 1), std::pair(0.0, 1.0));
   EXPECT_EQ(trace(4, 2), std::pair(1.0, 0.0));
+  EXPECT_EQ(trace(1, 2), std::pair(0.0, 0.0));
+  EXPECT_EQ(trace(4, 0), std::pair(1.0, 1.0));
 }
 
 TEST(GpuShapes, LoadsTakeSixteenBytes) {
   for (const Planned& kernel : Kernels()) {
-    // These fall short. Depthwise kernels and int8 transposition load single words, as does dequantization,
-    // whose stores are the 16 bytes.
-    if (kernel.Is("depthwise") || kernel.Is("transpose, int8") || kernel.Is("dequantize")) continue;
-    EXPECT_GE(TraceLoads(kernel.step).wide, kMostBytes) << kernel.Name();
+    // A tile of bytes that is 16 wide has no room in a phone's registers.
+    const bool is_tile = kernel.Is("depthwise") || kernel.Is("transpose, int8");
+    if (is_tile && !HasManyRegisters(kernel.gpu->family)) continue;
+    // Where elements grow, it is the stores that take 16 bytes.
+    const Direction direction = kernel.Is("dequantize") ? Direction::kStores : Direction::kLoads;
+    EXPECT_GE(TraceAccesses(kernel.step, direction).wide, kMostBytes) << kernel.Name();
   }
 }
 
-TEST(GpuShapes, NeighboursLoadNeighbouringAddresses) {
+TEST(GpuShapes, NeighboursLoadAndStoreNeighbouringAddresses) {
   for (const Planned& kernel : Kernels()) {
-    // These fall short. In a streamed tile, neighbours take 16 bytes each from different rows of the left
-    // operand, and at 96 channels a depthwise wave takes 32 bytes from each of several pixels.
-    const Family family = kernel.gpu->family;
-    const bool streams = family == Family::kMali || family == Family::kPowerVr || family == Family::kUnknown;
-    if (kernel.Is("convolution") || kernel.Is("depthwise, 3x3") || (streams && kernel.Is("product, matrix")))
-      continue;
-    EXPECT_GE(TraceLoads(kernel.step).coalesced, kMostBytes) << kernel.Name();
+    EXPECT_GE(TraceAccesses(kernel.step, Direction::kLoads).coalesced, kMostBytes) << kernel.Name();
+    // There an invocation has a row to itself, and fills its sector with two stores.
+    if (kernel.gpu->family == Family::kAdreno && kernel.subject == "product, matrix") continue;
+    EXPECT_GE(TraceAccesses(kernel.step, Direction::kStores).coalesced, kMostBytes)
+        << "stores of " << kernel.Name();
   }
 }
 

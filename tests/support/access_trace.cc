@@ -1,4 +1,4 @@
-#include "load_trace.h"
+#include "access_trace.h"
 
 #include <map>
 #include <optional>
@@ -8,12 +8,15 @@ namespace rung::test {
 namespace {
 
 constexpr int kWave = 32;
+// Memory is fetched in sectors of 32 bytes.
+constexpr int kSectorWords = 8;
 
 // Empty if it depends on floats or on memory.
 using Lanes = std::vector<uint32_t>;
 
-struct Load {
+struct Access {
   int words = 0;
+  int lanes = 0;
   double bytes = 0;
   bool is_known = true;
   std::set<int64_t> addresses;
@@ -53,7 +56,7 @@ class Invocation {
   Invocation(const KernelCode& code, uint32_t group, uint32_t local)
       : code_(code), group_(group), local_(local), values_(code.instructions.size()) {}
 
-  void Trace(std::map<int, Load>& loads) {
+  void Trace(bool stores, std::map<int, Access>& accesses) {
     // For each open block, how often it runs.
     std::vector<double> turns = {1};
     for (int id = 0; id < std::ssize(values_); ++id) {
@@ -72,16 +75,18 @@ class Invocation {
         turns.pop_back();
       } else if (instruction.op == Op::kWrite && turns.back() > 0) {
         values_[instruction.operands[0]] = operand(1);
-      } else if ((instruction.op == Op::kLoad || instruction.op == Op::kLoadUnaligned) && turns.back() > 0 &&
+      } else if (IsMemoryAccess(instruction.op) && IsStore(instruction.op) == stores && turns.back() > 0 &&
                  code_.memories[instruction.literals[0]].is_buffer()) {
-        Load& load = loads[id];
-        load.words = instruction.type.lanes;
-        load.bytes += 4 * load.words * turns.back();
-        load.is_known = load.is_known && !operand(0).empty();
-        const bool has_offset = instruction.operands.size() > 1 && !operand(1).empty();
+        Access& access = accesses[id];
+        access.words = (stores ? code_.instructions[instruction.operands[1]] : instruction).type.lanes;
+        ++access.lanes;
+        access.bytes += 4 * access.words * turns.back();
+        access.is_known = access.is_known && !operand(0).empty();
+        const bool has_offset = !stores && instruction.operands.size() > 1 && !operand(1).empty();
         const int64_t offset = has_offset ? operand(1)[0] : 0;
-        if (load.is_known)
-          load.addresses.insert((operand(0)[0] + offset) * (instruction.op == Op::kLoad ? load.words : 1));
+        const bool counts_vectors = instruction.op == Op::kLoad || instruction.op == Op::kStore;
+        if (access.is_known)
+          access.addresses.insert((operand(0)[0] + offset) * (counts_vectors ? access.words : 1));
       }
     }
   }
@@ -123,27 +128,30 @@ class Invocation {
   std::vector<Lanes> values_;
 };
 
-bool IsCoalesced(const Load& load) {
-  int64_t stretches = 0;
-  int64_t end = -1;
-  for (const int64_t address : load.addresses)
-    stretches += address > std::exchange(end, address + load.words);
-  return load.is_known && (stretches == 1 || 4 * load.words * std::ssize(load.addresses) >= 64 * stretches);
+bool IsCoalesced(const Access& access) {
+  std::set<int64_t> sectors;
+  for (const int64_t address : access.addresses) {
+    for (int word = 0; word < access.words; ++word) sectors.insert((address + word) / kSectorWords);
+  }
+  // Lanes that ask for the same address share it. A stretch may begin and end within a sector.
+  return access.is_known &&
+         4 * kSectorWords * std::ssize(sectors) <= 5 * access.words * access.lanes + 4 * kSectorWords;
 }
 
 }  // namespace
 
-LoadShares TraceLoads(const Plan::Step& step) {
-  std::map<int, Load> loads;
-  for (int local = 0; local < kWave; ++local) Invocation(step.code, step.groups / 3, local).Trace(loads);
+AccessShares TraceAccesses(const Plan::Step& step, Direction direction) {
+  std::map<int, Access> accesses;
+  for (int local = 0; local < kWave; ++local)
+    Invocation(step.code, step.groups / 3, local).Trace(direction == Direction::kStores, accesses);
   double total = 0;
-  LoadShares bytes;
-  for (const auto& [id, load] : loads) {
-    total += load.bytes;
-    bytes.wide += load.words >= 4 ? load.bytes : 0;
-    bytes.coalesced += IsCoalesced(load) ? load.bytes : 0;
+  AccessShares bytes;
+  for (const auto& [id, access] : accesses) {
+    total += access.bytes;
+    bytes.wide += access.words >= 4 ? access.bytes : 0;
+    bytes.coalesced += IsCoalesced(access) ? access.bytes : 0;
   }
-  return total > 0 ? LoadShares{bytes.wide / total, bytes.coalesced / total} : LoadShares{};
+  return total > 0 ? AccessShares{bytes.wide / total, bytes.coalesced / total} : AccessShares{};
 }
 
 }  // namespace rung::test
