@@ -8,6 +8,10 @@ if(RUNG_OPENCL)
   target_sources(rung_backends PRIVATE opencl/api.cc opencl/device.cc opencl/discovery.cc)
   target_link_libraries(rung_backends PUBLIC OpenCL::Headers)
   target_compile_definitions(rung_backends PUBLIC RUNG_OPENCL)
+  if(RUNG_WHOLE_DELEGATE)
+    # In code that is compiled at the link, gold leaves the variables of __builtin_cpu_supports undefined.
+    set_source_files_properties(opencl/discovery.cc PROPERTIES COMPILE_OPTIONS -fno-lto)
+  endif()
 endif()
 
 if(RUNG_VULKAN)

@@ -4,6 +4,8 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/str_cat.h>
 
+#include <initializer_list>
+#include <type_traits>
 #include <utility>
 
 // Returns from the enclosing function if `expression`, an absl::Status, is an error.
@@ -27,21 +29,36 @@
 
 namespace rung {
 
+namespace status_internal {
+
+absl::Status Join(absl::StatusCode code, std::initializer_list<absl::string_view> pieces);
+
+// Out of line, and with literals of any length as one type, so that errors of the same form share their code.
+template <typename... Pieces>
+[[gnu::noinline]] absl::Status Error(absl::StatusCode code, Pieces... pieces) {
+  return Join(code, {absl::AlphaNum(pieces).Piece()...});
+}
+
+template <typename T>
+using Passed = std::conditional_t<std::is_class_v<T>, const T&, std::decay_t<const T>>;
+
+}  // namespace status_internal
+
 // An InvalidArgument error whose message is the pieces, joined.
 template <typename... Pieces>
 absl::Status Invalid(const Pieces&... pieces) {
-  return absl::InvalidArgumentError(absl::StrCat(pieces...));
+  return status_internal::Error<status_internal::Passed<Pieces>...>(absl::StatusCode::kInvalidArgument,
+                                                                    pieces...);
 }
 
 // A ResourceExhausted error: the request is sound, but over a limit.
 template <typename... Pieces>
 absl::Status OverLimit(const Pieces&... pieces) {
-  return absl::ResourceExhaustedError(absl::StrCat(pieces...));
+  return status_internal::Error<status_internal::Passed<Pieces>...>(absl::StatusCode::kResourceExhausted,
+                                                                    pieces...);
 }
 
 // `status` with "context: " before its message. Success stays success.
-inline absl::Status WithContext(absl::string_view context, const absl::Status& status) {
-  return status.ok() ? status : absl::Status(status.code(), absl::StrCat(context, ": ", status.message()));
-}
+absl::Status WithContext(absl::string_view context, const absl::Status& status);
 
 }  // namespace rung

@@ -1,3 +1,13 @@
+# With GCC the delegate is optimized as a whole when it is linked. For that the layers' objects hold the compiler's
+# intermediate code beside their machine code.
+include(CheckLinkerFlag)
+set(RUNG_WHOLE_DELEGATE OFF)
+if(RUNG_SMALL AND RUNG_BUILD_DELEGATE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_OBJCOPY
+   AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  check_linker_flag(CXX -flto RUNG_HAS_LTO)
+  set(RUNG_WHOLE_DELEGATE ${RUNG_HAS_LTO})
+endif()
+
 # The compiler settings of every rung target.
 function(rung_configure target)
   target_compile_features(${target} PRIVATE cxx_std_20)
@@ -51,6 +61,12 @@ function(rung_layer name)
   set_target_properties(rung_${name} PROPERTIES EXPORT_NAME ${name})
   rung_configure(rung_${name})
   rung_make_small(rung_${name})
+  if(RUNG_WHOLE_DELEGATE)
+    target_compile_options(rung_${name} PRIVATE -flto -ffat-lto-objects)
+    # The library keeps only machine code: the rest would slow every other link, and suits only this release of GCC.
+    add_custom_command(TARGET rung_${name} POST_BUILD VERBATIM
+      COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:rung_${name}>)
+  endif()
 endfunction()
 
 # rung_program(NAME SOURCES ... DEPENDS ...) makes an executable.
