@@ -5,7 +5,8 @@ rung_layer(backends
 # Only headers are needed to build: the loaders are opened at run time.
 if(RUNG_OPENCL)
   find_package(OpenCLHeaders CONFIG REQUIRED)
-  target_sources(rung_backends PRIVATE opencl/api.cc opencl/device.cc opencl/discovery.cc)
+  target_sources(rung_backends PRIVATE opencl/api.cc opencl/device.cc opencl/discovery.cc opencl/program.cc
+                 opencl/recording.cc)
   target_link_libraries(rung_backends PUBLIC OpenCL::Headers)
   target_compile_definitions(rung_backends PUBLIC RUNG_OPENCL)
   if(RUNG_WHOLE_DELEGATE)

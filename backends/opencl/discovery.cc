@@ -93,12 +93,10 @@ absl::StatusOr<DeviceInfo> Describe(const Api& api, cl_device_id id) {
       .driver =
           absl::StrCat(platform, " ", device.Text(CL_DRIVER_VERSION), ", ", device.Text(CL_DEVICE_VERSION)),
       .family = family,
-
       .unified_memory = device.Get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
       .target = {.language = Language::kOpenCl,
                  .features = {.keeps_nan = (floats & CL_FP_INF_NAN) != 0,
                               .exact_divide = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
-
                               .fused_multiply_add = (floats & CL_FP_FMA) != 0,
                               .flushes_denormals = true,
                               .native_half = true,

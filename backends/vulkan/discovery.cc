@@ -10,7 +10,7 @@
 namespace rung::vulkan {
 namespace {
 
-// There, lavapipe 22.3 aborts in LLVM on the built-in float16 conversions.
+// On Arm, lavapipe 22.3 aborts in LLVM on the built-in float16 conversions.
 #ifdef __aarch64__
 constexpr bool kHostIsArm = true;
 #else

@@ -5,7 +5,7 @@
 
 namespace rung::vulkan {
 
-// Puts the dispatches in a command buffer, so that a replay is one submission.
+// Puts the dispatches in command buffers, one for each submission, so that a replay only submits.
 absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::shared_ptr<Context> context,
                                                             std::vector<Dispatch> dispatches);
 
