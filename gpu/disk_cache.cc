@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <fstream>
-#include <vector>
 
 namespace rung {
 namespace {
@@ -19,19 +18,19 @@ namespace fs = std::filesystem;
 constexpr const char* kExtension = ".rung";
 constexpr size_t kChecksumLength = 32;
 
-std::string Digest(absl::string_view bytes, uint64_t seed) {
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
-  return absl::StrCat(absl::Hex(hash.high64, absl::kZeroPad16), absl::Hex(hash.low64, absl::kZeroPad16));
-}
-
 // It depends on the key, so an entry under the wrong name fails it.
-std::string Checksum(const std::string& key, absl::string_view value) {
+std::string Checksum(const std::string& key, const std::string& value) {
   return Digest(value, XXH3_64bits(key.data(), key.size()));
 }
 
 }  // namespace
 
-fs::path DiskCache::PathOf(const std::string& key) const { return folder_ / (Digest(key, 0) + kExtension); }
+std::string Digest(std::string_view bytes, uint64_t seed) {
+  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed);
+  return absl::StrCat(absl::Hex(hash.high64, absl::kZeroPad16), absl::Hex(hash.low64, absl::kZeroPad16));
+}
+
+fs::path DiskCache::PathOf(const std::string& key) const { return folder_ / (Digest(key) + kExtension); }
 
 std::optional<std::string> DiskCache::Load(const std::string& key) const {
   if (folder_.empty()) return std::nullopt;
@@ -47,38 +46,42 @@ std::optional<std::string> DiskCache::Load(const std::string& key) const {
   return value;
 }
 
-void DiskCache::Store(const std::string& key, const std::string& value) const {
-  const int64_t room = limit_bytes_ - static_cast<int64_t>(kChecksumLength + value.size());
+void DiskCache::StoreAll(const std::vector<Entry>& entries) const {
+  int64_t room = limit_bytes_;
+  for (const auto& [key, value] : entries) room -= static_cast<int64_t>(kChecksumLength + value.size());
   if (!enabled() || room < 0) return;
   std::error_code error;
   // Entries are code that the driver will run, so nobody else may write them.
   if (fs::create_directories(folder_, error)) fs::permissions(folder_, fs::perms::owner_all, error);
   // Whatever is there is stale or damaged, and may not even be a file.
-  fs::remove(PathOf(key), error);
+  for (const auto& [key, value] : entries) fs::remove(PathOf(key), error);
   // Before, as the process may not live to do it after; and after, as others may have taken the same room.
   TrimTo(room);
-  if (WriteFileAtomically(PathOf(key), {Checksum(key, value), value}).ok()) TrimTo(limit_bytes_);
+  for (const auto& [key, value] : entries) {
+    if (!WriteFileAtomically(PathOf(key), {Checksum(key, value), value}).ok()) break;
+  }
+  TrimTo(limit_bytes_);
 }
 
 void DiskCache::TrimTo(int64_t bytes) const {
-  struct Entry {
+  struct File {
     fs::file_time_type used;
     uintmax_t bytes;
     fs::path path;
   };
-  std::vector<Entry> entries;
+  std::vector<File> files;
   std::error_code error;
   for (fs::directory_iterator it(folder_, error); !error && it != fs::directory_iterator();
        it.increment(error)) {
     std::error_code gone;
-    Entry entry = {it->last_write_time(gone), it->file_size(gone), it->path()};
-    if (!gone && entry.path.extension() == kExtension) entries.push_back(std::move(entry));
+    File file = {it->last_write_time(gone), it->file_size(gone), it->path()};
+    if (!gone && file.path.extension() == kExtension) files.push_back(std::move(file));
   }
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.used > b.used; });
+  std::sort(files.begin(), files.end(), [](const File& a, const File& b) { return a.used > b.used; });
   uintmax_t total = 0;
-  for (const Entry& entry : entries) {
-    total += entry.bytes;
-    if (std::cmp_greater(total, bytes)) fs::remove(entry.path, error);
+  for (const File& file : files) {
+    total += file.bytes;
+    if (std::cmp_greater(total, bytes)) fs::remove(file.path, error);
   }
 }
 

@@ -2,9 +2,6 @@
 
 #include <rung/codegen/printer.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 namespace rung {
 namespace {
 
@@ -13,11 +10,6 @@ constexpr char kOwnBinary = 'B';
 constexpr char kSharedBinary = 'S';
 // A larger program would save little more time, and take a driver much memory.
 constexpr size_t kMostTogether = 64;
-
-std::string HashOf(const std::string& text) {
-  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
-  return absl::StrCat(absl::Hex(hash.high64, absl::kZeroPad16), absl::Hex(hash.low64, absl::kZeroPad16));
-}
 
 std::string KeyOf(const ProgramSource& source) {
   return absl::StrCat(source.bindings, " ", ToText(source.features), "\n", source.text);
@@ -41,7 +33,7 @@ absl::StatusOr<std::vector<ProgramOr>> ProgramCache::GetAll(const std::vector<co
                             .uniforms = static_cast<int>(code->uniforms.size()),
                             .group_size = code->group_size,
                             .features = target.features};
-    source.id = ids.emplace_back(HashOf(KeyOf(source)));
+    source.id = ids.emplace_back(Digest(KeyOf(source)));
     if (!programs_.contains(ids.back())) missing.emplace(ids.back(), std::move(source));
   }
 
@@ -87,9 +79,11 @@ absl::Status ProgramCache::CompileAndStore(const std::vector<ProgramSource>& sou
   if (!disk_.enabled() || usable == sources.end()) return absl::OkStatus();
   const absl::StatusOr<std::string> binary = (*programs_[usable->id])->Serialize();
   if (!binary.ok()) return absl::OkStatus();
-  const std::string entry = sources.size() == 1 ? kOwnBinary + *binary : kSharedBinary + HashOf(*binary);
-  if (sources.size() > 1) StoreNote(entry, *binary);
-  for (const ProgramSource& source : sources) StoreNote(KeyOf(source), entry);
+  const std::string entry = sources.size() == 1 ? kOwnBinary + *binary : kSharedBinary + Digest(*binary);
+  std::vector<DiskCache::Entry> entries;
+  if (sources.size() > 1) entries.push_back({DiskKey(entry), *binary});
+  for (const ProgramSource& source : sources) entries.push_back({DiskKey(KeyOf(source)), entry});
+  disk_.StoreAll(entries);
   return absl::OkStatus();
 }
 

@@ -53,6 +53,19 @@ TEST(DiskCache, DropsTheLeastRecentlyUsedAndNothingElse) {
   EXPECT_TRUE(fs::exists(folder.path() + "/notes.txt"));
 }
 
+TEST(DiskCache, MakesRoomForSeveralAtOnceOrKeepsNone) {
+  const TemporaryFolder folder;
+  const DiskCache cache(folder.path(), 2500);
+  const std::string value(1000, 'v');
+  cache.Store("old", value);
+  cache.StoreAll({{"a", value}, {"b", value}, {"c", value}});
+  EXPECT_TRUE(cache.Load("old"));
+  EXPECT_EQ(folder.Files().size(), 1);
+  cache.StoreAll({{"a", value}, {"b", value}});
+  EXPECT_TRUE(cache.Load("a") && cache.Load("b"));
+  EXPECT_EQ(folder.Files().size(), 2);
+}
+
 TEST(DiskCache, AnUnusableFolderKeepsNothing) {
   const DiskCache cache("/dev/null/cache", 1 << 20);
   cache.Store("key", "value");
