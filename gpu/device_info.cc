@@ -36,7 +36,6 @@ DeviceInfo MinimalProfile(const DeviceInfo& info) {
   return {.name = info.name,
           .driver = info.driver,
           .family = info.family,
-
           .target = {.language = info.target.language,
                      .limits = {.group_size = std::min(own.group_size, least.group_size),
                                 .shared_bytes = std::min(own.shared_bytes, least.shared_bytes),

@@ -112,8 +112,11 @@ class Runtime {
     int64_t own_bytes = 0;
   };
   absl::StatusOr<Sequence> Bind(const std::vector<Call>& calls);
-  // Takes any part of a sequence of this runtime.
-  absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::vector<Dispatch> dispatches);
+  // Takes any part of a sequence of this runtime, and marks the dispatches that wait or start a submission.
+  absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::vector<Dispatch>& dispatches);
+  absl::StatusOr<std::unique_ptr<Recording>> RecordDispatches(std::vector<Dispatch>&& dispatches) {
+    return RecordDispatches(dispatches);
+  }
 
   // Uploads `sources` to `inputs`, runs a recording of this runtime, and downloads `outputs` to `targets`,
   // with as few waits as the device allows. An empty array leaves a tensor over the host's own buffer alone.

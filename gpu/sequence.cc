@@ -130,8 +130,7 @@ absl::Status Runtime::Binder::Add(const Call& call, const Plan& plan, std::span<
     }
   }
   if (setup.empty()) return absl::OkStatus();
-  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording,
-                        runtime.RecordDispatches(std::move(setup)));
+  RUNG_ASSIGN_OR_RETURN(const std::unique_ptr<Recording> recording, runtime.RecordDispatches(setup));
   return recording->Run();
 }
 
@@ -174,13 +173,12 @@ absl::StatusOr<Runtime::Sequence> Runtime::Bind(const std::vector<Call>& calls) 
   RUNG_RETURN_IF_ERROR(binder.AllocateSlots());
   sequence.dispatches = std::move(binder.dispatches);
   sequence.own_bytes = binder.own_bytes;
-  OrderDispatches(info_, sequence.dispatches);
   return sequence;
 }
 
-absl::StatusOr<std::unique_ptr<Recording>> Runtime::RecordDispatches(std::vector<Dispatch> dispatches) {
+absl::StatusOr<std::unique_ptr<Recording>> Runtime::RecordDispatches(std::vector<Dispatch>& dispatches) {
   OrderDispatches(info_, dispatches);
-  return device_->Record(std::move(dispatches));
+  return device_->Record(dispatches);
 }
 
 absl::StatusOr<std::unique_ptr<Recording>> Runtime::Record(const GPUOperation& operation,
@@ -188,7 +186,7 @@ absl::StatusOr<std::unique_ptr<Recording>> Runtime::Record(const GPUOperation& o
                                                            const std::vector<DeviceTensor>& outputs,
                                                            const std::optional<Launch>& launch) {
   RUNG_ASSIGN_OR_RETURN(Sequence sequence, Bind({{&operation, inputs, outputs, launch}}));
-  return RecordDispatches(std::move(sequence.dispatches));
+  return RecordDispatches(sequence.dispatches);
 }
 
 }  // namespace rung
