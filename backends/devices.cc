@@ -38,8 +38,8 @@ absl::StatusOr<Result> OpenWith(const DeviceOptions& options, const Finish& fini
   absl::StatusOr<Result> first = open(devices[options.index]);
   if (first.ok() || options.backend || options.index != 0) return first;
 
-  const bool was_opencl = devices[0].info.target.language == Language::kOpenCl;
-  const Backend other = was_opencl ? Backend::kVulkan : Backend::kOpenCl;
+  const Backend tried = BackendOf(devices[0].info);
+  const Backend other = tried == Backend::kOpenCl ? Backend::kVulkan : Backend::kOpenCl;
   const absl::StatusOr<std::vector<AvailableDevice>> others = ListDevices(other);
   absl::Status failure = others.status();
   if (others.ok()) {
@@ -48,13 +48,19 @@ absl::StatusOr<Result> OpenWith(const DeviceOptions& options, const Finish& fini
     failure = WithContext(TitleOf(other), second.status());
   }
   return absl::UnavailableError(
-      absl::StrCat("no device: ", TitleOf(was_opencl ? Backend::kOpenCl : Backend::kVulkan), ": ",
-                   first.status().message(), "; ", failure.message()));
+      absl::StrCat("no device: ", TitleOf(tried), ": ", first.status().message(), "; ", failure.message()));
 }
 
 }  // namespace
 
 const char* NameOf(Backend backend) { return backend == Backend::kOpenCl ? "opencl" : "vulkan"; }
+
+absl::StatusOr<Backend> ParseBackend(absl::string_view name) {
+  for (const Backend backend : {Backend::kOpenCl, Backend::kVulkan}) {
+    if (name == NameOf(backend)) return backend;
+  }
+  return Invalid("the back end '", name, "' is neither opencl nor vulkan");
+}
 
 absl::StatusOr<Profile> ProfileFromEnvironment() {
   const absl::string_view name = absl::NullSafeStringView(std::getenv("RUNG_PROFILE"));

@@ -15,6 +15,11 @@ enum class Backend { kOpenCl, kVulkan };
 
 // "opencl" or "vulkan".
 const char* NameOf(Backend backend);
+absl::StatusOr<Backend> ParseBackend(absl::string_view name);
+
+inline Backend BackendOf(const DeviceInfo& info) {
+  return info.target.language == Language::kOpenCl ? Backend::kOpenCl : Backend::kVulkan;
+}
 
 enum class Profile {
   kFull,

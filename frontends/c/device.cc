@@ -10,16 +10,12 @@ namespace {
 
 absl::StatusOr<std::optional<Backend>> BackendNamed(const char* name) {
   if (name == nullptr) return std::nullopt;
-  for (const Backend backend : {Backend::kOpenCl, Backend::kVulkan}) {
-    if (absl::string_view(name) == NameOf(backend)) return backend;
-  }
-  return Invalid("the back end '", name, "' is neither opencl nor vulkan");
+  return ParseBackend(name);
 }
 
 rung_device_info Describe(const DeviceInfo& info) {
   rung_device_info result = {.is_software = info.is_software()};
-  CopyText(NameOf(info.target.language == Language::kOpenCl ? Backend::kOpenCl : Backend::kVulkan),
-           result.backend);
+  CopyText(NameOf(BackendOf(info)), result.backend);
   CopyText(info.name, result.name);
   CopyText(info.driver, result.driver);
   return result;

@@ -1,4 +1,5 @@
 #include <rung/cli/json_output.h>
+#include <rung/cli/output.h>
 #include <rung/cli/request.h>
 #include <rung/gpu/timing.h>
 
@@ -44,7 +45,7 @@ absl::Status BenchCommand(const Arguments& arguments) {
   const int64_t bytes = request.operation().least_bytes;
   if (arguments.json) {
     PrintJson({{"operation", arguments.operation},
-               {"backend", runtime ? BackendOf(runtime->info()) : "reference"},
+               {"backend", runtime ? NameOf(BackendOf(runtime->info())) : "reference"},
                {"device", runtime ? runtime->info().name : "reference"},
                {"software", !runtime || runtime->info().is_software()},
                {"launch", runtime ? runtime->LaunchOf(request.operation()).ToString() : ""},

@@ -1,6 +1,7 @@
+#include <rung/backends/devices.h>
 #include <rung/cli/json_output.h>
 #include <rung/cli/model_timing.h>
-#include <rung/cli/request.h>
+#include <rung/cli/output.h>
 #include <rung/gpu/atomic_file.h>
 #include <rung/gpu/timing.h>
 
@@ -28,7 +29,7 @@ Json ToJson(const std::string& model, const ModelTiming& timing) {
                       {"share_of_ceiling", timing.shares[i].share}});
   }
   return {{"model", model},
-          {"backend", BackendOf(timing.device)},
+          {"backend", NameOf(BackendOf(timing.device))},
           {"device", timing.device.name},
           {"software", timing.device.is_software()},
           {"median_us", timing.median_us},

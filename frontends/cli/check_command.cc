@@ -1,6 +1,8 @@
+#include <rung/cli/chosen_device.h>
 #include <rung/cli/model_request.h>
-#include <rung/cli/request.h>
+#include <rung/cli/output.h>
 #include <rung/graph/reference.h>
+#include <rung/tasks/check.h>
 
 #include <absl/strings/escaping.h>
 

@@ -45,10 +45,4 @@ absl::Status BenchModelCommand(const Arguments& arguments);
 absl::Status CheckModelCommand(const Arguments& arguments);
 absl::Status QuantizeCommand(const Arguments& arguments);
 
-// Fails if anything printed so far could not be written.
-absl::Status FlushOutput();
-
-// A line for each operation, with its inputs and attributes.
-std::string OperationsHelp();
-
 }  // namespace rung::cli

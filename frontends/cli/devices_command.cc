@@ -1,5 +1,6 @@
+#include <rung/backends/devices.h>
+#include <rung/cli/commands.h>
 #include <rung/cli/json_output.h>
-#include <rung/cli/request.h>
 
 #include <cstdio>
 
@@ -15,7 +16,7 @@ absl::Status ListDevicesCommand(const Arguments& arguments) {
     if (!devices.ok()) std::cerr << "rung: " << devices.status().message() << "\n";
     for (int index = 0; devices.ok() && index < std::ssize(*devices); ++index) {
       const DeviceInfo info = Posing((*devices)[index].info, profile);
-      const bool is_default = index == 0 && info.target.language == preferred->front().info.target.language;
+      const bool is_default = index == 0 && backend == BackendOf(preferred->front().info);
       if (!arguments.json) {
         std::printf("%s %d: %s%s\n    %s; %s\n", NameOf(backend), index, info.name.c_str(),
                     is_default ? " (default)" : "",

@@ -1,4 +1,6 @@
 #include <rung/cli/commands.h>
+#include <rung/cli/output.h>
+#include <rung/tasks/operation_table.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -16,6 +18,13 @@ constexpr int kUsageExit = 2;
 constexpr const char* kInputsHelp =
     "An INPUT is a .npy file, or a type and shape for seeded random data: f32:1x112x112x96, i8:4096x4096,\n"
     "or f32: for a scalar. The types are f32, f16, i32, i16, i8, u8 and i4.\n\n";
+
+std::string OperationsHelp() {
+  std::string text = "Operations, with their inputs and attributes:\n";
+  for (const OperationSpec& spec : Operations())
+    absl::StrAppend(&text, "  ", spec.name, "\n      ", spec.synopsis, "\n");
+  return text;
+}
 
 void AddDeviceOptions(CLI::App& command, Arguments& arguments) {
   command

@@ -1,6 +1,7 @@
 #include <rung/cli/model_timing.h>
 
-#include <rung/cli/request.h>
+#include <rung/cli/chosen_device.h>
+#include <rung/cli/output.h>
 #include <rung/cli/scratch_folder.h>
 #include <rung/gpu/dot_peak.h>
 #include <rung/gpu/timing.h>

@@ -1,5 +1,6 @@
 #include <rung/cli/commands.h>
 #include <rung/cli/mapped_file.h>
+#include <rung/cli/output.h>
 #include <rung/gpu/atomic_file.h>
 #include <rung/litert/quantize.h>
 

@@ -4,10 +4,6 @@
 
 #include <absl/strings/match.h>
 
-#include <cstdio>
-#include <cstdlib>
-#include <iostream>
-
 namespace rung::cli {
 namespace {
 
@@ -29,12 +25,6 @@ absl::Status PackIfDeclared(const Attributes& attributes, const char* name, Host
   }
   RUNG_ASSIGN_OR_RETURN(data, data.WithIntegerType(DataType::kInt4));
   return absl::OkStatus();
-}
-
-std::string CacheFolder() {
-  const std::string xdg(absl::NullSafeStringView(std::getenv("XDG_CACHE_HOME")));
-  const std::string home(absl::NullSafeStringView(std::getenv("HOME")));
-  return xdg.starts_with('/') ? xdg + "/rung" : home.starts_with('/') ? home + "/.cache/rung" : "";
 }
 
 }  // namespace
@@ -102,40 +92,6 @@ absl::Status Request::FillData(Runtime* runtime) {
   RUNG_ASSIGN_OR_RETURN(sample_.inputs[0], RandomInput(def, Role::kData, 0));
   prepared_.inputs[0] = sample_.inputs[0];
   return absl::OkStatus();
-}
-
-absl::StatusOr<std::unique_ptr<Runtime>> OpenChosenRuntime(const Arguments& arguments,
-                                                           const std::optional<std::string>& cache_folder) {
-  if (arguments.backend == "reference") return std::unique_ptr<Runtime>();
-  DeviceOptions options = {.index = arguments.device};
-  if (!arguments.backend.empty())
-    options.backend = arguments.backend == "opencl" ? Backend::kOpenCl : Backend::kVulkan;
-  return OpenRuntime(options, {.cache_folder = cache_folder.value_or(CacheFolder())});
-}
-
-void ShowTuning(int tried, int total) {
-  std::fprintf(stderr, "\rrung: tuning, %d of %d launches", tried, total);
-}
-
-const char* BackendOf(const DeviceInfo& info) {
-  return NameOf(info.target.language == Language::kOpenCl ? Backend::kOpenCl : Backend::kVulkan);
-}
-
-std::string DescribeDevice(const DeviceInfo& info) {
-  return absl::StrCat(info.name, " (", BackendOf(info), info.is_software() ? ", a CPU driver" : "",
-                      info.target.skews_division ? ", minimal profile" : "", ")");
-}
-
-absl::Status FlushOutput() {
-  if (std::cout.flush() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return absl::OkStatus();
-  return absl::DataLossError("cannot write to standard output");
-}
-
-std::string OperationsHelp() {
-  std::string text = "Operations, with their inputs and attributes:\n";
-  for (const OperationSpec& spec : Operations())
-    absl::StrAppend(&text, "  ", spec.name, "\n      ", spec.synopsis, "\n");
-  return text;
 }
 
 }  // namespace rung::cli

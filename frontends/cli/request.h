@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rung/backends/devices.h>
+#include <rung/cli/chosen_device.h>
 #include <rung/cli/commands.h>
 #include <rung/tasks/check.h>
 
@@ -32,17 +32,5 @@ absl::Status AsWrongUsage(const absl::Status& status);
 // Whether `word` is ATTR=VALUE or TYPE:SHAPE, by its mark. A word that could be a path is one, whatever else
 // it holds.
 bool HasMark(const std::string& word, char mark);
-
-// Null for the reference back end. By default, programs are cached under XDG_CACHE_HOME.
-absl::StatusOr<std::unique_ptr<Runtime>> OpenChosenRuntime(
-    const Arguments& arguments, const std::optional<std::string>& cache_folder = std::nullopt);
-
-// For TuneOptions::progress. The caller ends the line.
-void ShowTuning(int tried, int total);
-
-const char* BackendOf(const DeviceInfo& info);
-
-// The name and back end, and whether it is a CPU driver.
-std::string DescribeDevice(const DeviceInfo& info);
 
 }  // namespace rung::cli

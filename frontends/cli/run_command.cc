@@ -1,5 +1,6 @@
+#include <rung/cli/chosen_device.h>
 #include <rung/cli/model_request.h>
-#include <rung/cli/request.h>
+#include <rung/cli/output.h>
 #include <rung/cli/scratch_folder.h>
 
 #include <unistd.h>

@@ -15,8 +15,8 @@ absl::Status Parse(absl::string_view text, int& count) {
 }
 
 absl::Status Parse(absl::string_view text, Backend& backend) {
-  backend = text == NameOf(Backend::kOpenCl) ? Backend::kOpenCl : Backend::kVulkan;
-  return text == NameOf(backend) ? absl::OkStatus() : Invalid("'", text, "' is neither opencl nor vulkan");
+  RUNG_ASSIGN_OR_RETURN(backend, ParseBackend(text));
+  return absl::OkStatus();
 }
 
 absl::Status Set(absl::string_view key, absl::string_view value, Settings& settings) {
@@ -34,8 +34,7 @@ absl::Status Set(absl::string_view key, absl::string_view value, Settings& setti
   }
   return Invalid(
       "unknown; the options are backend, device, cache_dir, cache_read_only, tune, max_partitions, "
-      "min_nodes, verbose and "
-      "allow_inexact");
+      "min_nodes, verbose and allow_inexact");
 }
 
 }  // namespace
