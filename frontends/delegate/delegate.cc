@@ -6,7 +6,9 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <exception>
 #include <mutex>
+#include <new>
 
 namespace rung::delegate {
 namespace {
@@ -33,6 +35,17 @@ struct Kernel {
   std::shared_ptr<const BoundBuffers> buffers;
   std::unique_ptr<Partition> partition;
 };
+
+// The callers are C, or C++ that may be built without exceptions.
+absl::Status Guard(absl::FunctionRef<absl::Status()> body) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    return OverLimit("the host is out of memory");
+  } catch (const std::exception& exception) {
+    return absl::InternalError(exception.what());
+  }
+}
 
 void* InitKernel(abi::Context*, const char* buffer, size_t) {
   const auto& subset = *reinterpret_cast<const abi::NodeSubset*>(buffer);
@@ -67,7 +80,7 @@ abi::Status CallPartition(abi::Context* context, abi::Node* node) {
   if (kernel.partition == nullptr)
     return Report(context, absl::InternalError("LiteRT's partitions are not those of its preview"));
   const std::lock_guard lock(kernel.shared->mutex);
-  return Report(context, kCall(kernel, *context));
+  return Report(context, Guard([&] { return kCall(kernel, *context); }));
 }
 
 void LogOutcome(const Shared& shared, const ExecutionPlan& plan, const Selection& selection,
@@ -114,13 +127,14 @@ absl::Status TakeNodes(abi::Context& context, Delegate& delegate) {
 }
 
 abi::Status Apply(abi::Context* context, abi::Delegate* interface) {
-  return Report(context, TakeNodes(*context, *static_cast<Delegate*>(interface->state)));
+  auto& delegate = *static_cast<Delegate*>(interface->state);
+  return Report(context, Guard([&] { return TakeNodes(*context, delegate); }));
 }
 
 void Complain(RungErrorReporter report_error, const absl::Status& status) {
   // LiteRT's C++ loader passes no callback.
-  if (report_error == nullptr) Log(status.message());
-  if (report_error != nullptr) report_error(absl::StrCat("rung: ", status.message()).c_str());
+  if (report_error == nullptr) return Log(status.message());
+  report_error(absl::StrCat("rung: ", status.message()).c_str());
 }
 
 using Opener = absl::FunctionRef<absl::StatusOr<std::unique_ptr<Runtime>>(const Settings&)>;
@@ -128,14 +142,21 @@ using Opener = absl::FunctionRef<absl::StatusOr<std::unique_ptr<Runtime>>(const 
 // A host that brings its own device counts on it, so then there is no delegate without one.
 abi::Delegate* Create(const char* const* keys, const char* const* values, size_t count,
                       RungErrorReporter report_error, bool needs_device, Opener open) {
-  const absl::StatusOr<Settings> settings = ParseSettings({keys, count}, {values, count});
-  auto shared = std::make_shared<Shared>();
-  if (settings.ok()) shared->runtime = open(shared->settings = *settings);
-  if (!settings.ok() || (needs_device && !shared->runtime.ok())) {
-    Complain(report_error, settings.ok() ? shared->runtime.status() : settings.status());
+  Delegate* delegate = nullptr;
+  const absl::Status status = Guard([&] {
+    if (count > 0 && (keys == nullptr || values == nullptr))
+      return Invalid("the keys or the values of ", count, " options are null");
+    auto shared = std::make_shared<Shared>();
+    RUNG_ASSIGN_OR_RETURN(shared->settings, ParseSettings({keys, count}, {values, count}));
+    shared->runtime = open(shared->settings);
+    if (needs_device) RUNG_RETURN_IF_ERROR(shared->runtime.status());
+    delegate = new Delegate{.shared = std::move(shared)};
+    return absl::OkStatus();
+  });
+  if (!status.ok()) {
+    Complain(report_error, status);
     return nullptr;
   }
-  auto* delegate = new Delegate{.shared = std::move(shared)};
   // Without these flags LiteRT refuses every model that has a dynamic tensor anywhere.
   delegate->interface = {.state = delegate,
                          .prepare = Apply,
@@ -180,8 +201,8 @@ extern "C" TfLiteDelegate* rung_delegate_create_vulkan(const RungVulkanHost* hos
 
 extern "C" int rung_delegate_bind_buffer(TfLiteDelegate* delegate, int tensor, uint64_t buffer,
                                          int64_t offset, int64_t bytes, RungErrorReporter report_error) {
-  const absl::Status status =
-      BindBuffer(reinterpret_cast<abi::Delegate*>(delegate), tensor, buffer, offset, bytes);
+  const absl::Status status = Guard(
+      [&] { return BindBuffer(reinterpret_cast<abi::Delegate*>(delegate), tensor, buffer, offset, bytes); });
   if (!status.ok()) Complain(report_error, WithContext(absl::StrCat("cannot bind tensor ", tensor), status));
   return status.ok() ? 0 : 1;
 }

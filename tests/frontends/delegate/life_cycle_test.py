@@ -91,6 +91,23 @@ class LifeCycle(DelegateTest):
             with self.assertRaisesRegex(ValueError, f"rung: option '{key}'"):
                 load(**{key: value})
 
+    def test_options_that_are_null_are_an_error(self):
+        create = ctypes.CDLL(DELEGATE).tflite_plugin_create_delegate
+        with captured_log() as log:
+            self.assertFalse(create(None, None, ctypes.c_size_t(1), None))
+        self.assertIn("are null", log.text)
+
+    def test_a_lack_of_host_memory_is_an_error(self):
+        program = """
+import ctypes, resource, sys
+create = ctypes.CDLL(sys.argv[1]).tflite_plugin_create_delegate
+key, value = ctypes.c_char_p(b"cache_dir"), ctypes.c_char_p(b"x" * (256 << 20))
+resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+sys.exit(create(ctypes.byref(key), ctypes.byref(value), ctypes.c_size_t(1), None))
+"""
+        done = subprocess.run([sys.executable, "-c", program, DELEGATE], capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stderr), (0, "rung: the host is out of memory\n"))
+
     def test_only_the_entry_points_are_exported(self):
         symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", DELEGATE], text=True).split()
         embedding = [
