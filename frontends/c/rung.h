@@ -1,10 +1,14 @@
 /* The C API of rung: quantized operations, networks and LiteRT models on OpenCL and Vulkan. It is C99.
  *
- * Errors   A call that can fail returns a status code, and describes a failure in its last argument, which
- * may be NULL. A handle that it was to make is then NULL. Handles  Each is freed by its own function, which
- * accepts NULL. They may be freed in any order. Memory   No call keeps a pointer that it is given. Arrays are
- * dense and row-major, and need no alignment. Threads  Calls on one device, its tensors and its executables
- * take turns. One thread at a time may use a network. */
+ * Errors: a call that can fail returns a status code, and describes a failure in its last argument, which
+ * may be NULL. A handle that it was to make is then NULL.
+ *
+ * Handles: each is freed by its own function, which accepts NULL. They may be freed in any order.
+ *
+ * Memory: no call keeps a pointer that it is given. Arrays are dense and row-major, and need no alignment.
+ *
+ * Threads: calls on one device, its tensors and its executables take turns. One thread at a time may use a
+ * network. */
 
 #ifndef RUNG_RUNG_H_
 #define RUNG_RUNG_H_
