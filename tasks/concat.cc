@@ -54,10 +54,14 @@ U32 ReadParts(Site& site, const std::vector<Part>& parts, U32 row, const Positio
     const U32 width = k.Size(absl::StrCat("width", part.input), part.width);
     const Positions own = columns.Plus(0 - k.Size(absl::StrCat("start", part.input), part.start), part.start);
     if (own.first.lanes() == 1) {
-      k.If(own.first < width, [&] { result.Set(site.Bits(part.input, own.Plus(row * width, part.width))); });
+      k.If(own.Anchor() < width,
+           [&] { result.Set(site.Bits(part.input, own.Plus(row * width, part.width))); });
     } else {
-      const U32 bits = site.Bits(part.input, Positions{row * width + Min(own.first, width - 1)});
-      result.Set(Select(own.first < width, bits, result.Get()));
+      Positions at = {row * width + Min(own.first, width - 1)};
+      if (site.at().run > 1)
+        at.near = {row[0] * width,
+                   RowsUnder(site.at().run, parts.back().start + parts.back().width) * part.width};
+      result.Set(Select(own.first < width, site.Bits(part.input, at), result.Get()));
     }
   }
   return result.Get();
@@ -67,10 +71,12 @@ absl::StatusOr<GPUOperation> CreateConcat(int axis, const OperationDef& definiti
   RUNG_RETURN_IF_ERROR(CheckOneType(definition));
   const std::vector<Part> parts = PartsOf(definition, axis);
   Formula formula = {.name = "concat", .access = std::vector(definition.inputs.size(), Access::kNever)};
+
   std::vector<int64_t> cuts;
   for (const Part& part : parts) {
     formula.access[part.input] = Access::kOnce;
     formula.row_width = std::gcd(formula.row_width, part.width);
+    formula.parts.push_back(part.width);
     if (part.start > 0) cuts.push_back(part.start);
   }
   formula.body = [=](Site& site) {

@@ -1,9 +1,14 @@
 #include <rung/tasks/element_access.h>
 
+#include <rung/codegen/dot.h>
 #include <rung/codegen/float_primitives.h>
 #include <rung/codegen/packing.h>
 
 namespace rung {
+
+int32_t ShiftToLeftOfDot(const Features& features, DataType type) {
+  return (DotTakesUnsigned(features) ? 128 : 0) + ShiftToRightOfDot(type);
+}
 
 AnyValue ToElements(U32 words, DataType type) {
   if (type == DataType::kFloat32) return Bitcast<F32>(words).any();
@@ -31,8 +36,9 @@ AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes) {
 
 U32 LoadWordsFrom(const Memory& tensor, DataType type, U32 position, int words) {
   const int per_word = ElementsPerWord(type);
+  if (per_word == 1) return tensor.LoadUnaligned(position, words);
+  if (per_word <= 4) return tensor.LoadBytes(position * (4 / per_word), words);
   const U32 low = tensor.LoadUnaligned(position / per_word, words);
-  if (per_word == 1) return low;
   // At the start of a word these are the same words again, so nothing past the elements is read.
   const U32 high = tensor.LoadUnaligned((position + (per_word - 1)) / per_word, words);
   const U32 shift = (position & (per_word - 1)) * BitsOf(type);
@@ -44,6 +50,17 @@ AnyValue LoadElement(const Memory& tensor, DataType type, U32 position) {
   if (per_word == 1) return LoadVector(tensor, type, position, 1);
   const U32 word = tensor.Load(position / per_word) >> (position & (per_word - 1)) * BitsOf(type);
   return Slice(ToElements(word, type), 0, 1, 1);
+}
+
+void StoreElements(const Memory& tensor, DataType type, U32 position, U32 fields) {
+  if (BitsOf(type) == 32) return tensor.StoreUnaligned(position, fields);
+  tensor.StoreFields(position * (BitsOf(type) / 8), fields, BitsOf(type));
+}
+
+void ClearPadding(const Memory& tensor, DataType type, U32 count) {
+  if (BitsOf(type) == 32) return;
+  count.kernel().For(count, count + ((0 - count) & (ElementsPerWord(type) - 1)), 1,
+                     [&](U32 position) { StoreElements(tensor, type, position, 0); });
 }
 
 }  // namespace rung

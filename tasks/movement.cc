@@ -1,5 +1,6 @@
 #include <rung/tasks/movement.h>
 
+#include <rung/tasks/element_access.h>
 #include <rung/tasks/formula.h>
 #include <rung/tasks/transpose.h>
 #include <rung/tasks/whole_words.h>
@@ -31,7 +32,7 @@ LayerTask View(const char* name, const ShapeFunction& shape, const StridesFuncti
     Strides map = strides(input.shape, output).Merged();
     absl::StatusOr<GPUOperation> operation = CreateView(name, input, output, map);
     // On its own, a view that moves whole words need not take them apart.
-    const int per_word = 32 / BitsOf(input.type);
+    const int per_word = ElementsPerWord(input.type);
     int64_t granule = map.dims.empty() || map.steps.back() != 1 ? 1 : std::gcd(map.offset, map.dims.back());
     for (size_t axis = 0; axis + 1 < map.steps.size(); ++axis) granule = std::gcd(granule, map.steps[axis]);
     if (!operation.ok() || per_word == 1 || granule % per_word != 0 || input.constant) return operation;
@@ -161,9 +162,19 @@ BoundOperation Transpose(const Dims& order) {
                           return strides;
                         });
   task.create = [order = std::vector<int>(order.begin(), order.end()), by_indexing = task.create](
-                    const OperationDef& definition, const Shape& output) {
-    return IsWorthTiling(definition.inputs[0], order) ? CreateTranspose(definition, order)
-                                                      : by_indexing(definition, output);
+                    const OperationDef& definition, const Shape& output) -> absl::StatusOr<GPUOperation> {
+    RUNG_ASSIGN_OR_RETURN(GPUOperation indexing, by_indexing(definition, output));
+    if (!IsWorthTiling(definition.inputs[0], order)) return indexing;
+    RUNG_ASSIGN_OR_RETURN(GPUOperation tiling, CreateTranspose(definition, order));
+    // Tiles may need a padded copy, up to half as large again.
+    tiling.plan = [tiles = tiling.plan, indexing](const DeviceInfo& device, const Launch& launch,
+                                                  Plan& plan) {
+      const TensorDef& def = indexing.outputs[0];
+      const bool fits = def.shape.dims().back() % ElementsPerWord(def.type) == 0 ||
+                        def.bytes() / 2 * 3 <= std::min<int64_t>(device.max_binding_bytes, INT32_MAX);
+      return fits ? tiles(device, launch, plan) : indexing.plan(device, indexing.launches(device)[0], plan);
+    };
+    return tiling;
   };
   return Bind(1, task);
 }
