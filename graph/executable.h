@@ -74,7 +74,7 @@ class Executable {
   absl::Status Bind(const std::vector<DeviceTensor>& inputs, const std::vector<DeviceTensor>& outputs);
 
   ExecutableFacts facts() const;
-  // The median device time of each step, over replays of about `seconds` on the present inputs.
+  // The median device time of each step, over replays of about `seconds`, on the tensors that Resize made.
   absl::StatusOr<std::vector<StepTime>> TimeSteps(double seconds = 0.2);
   // The sized graph in Graphviz's language: its layers, or the steps that they were fused into.
   std::string GraphvizOfLayers() const;

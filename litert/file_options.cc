@@ -87,7 +87,6 @@ Options Decode(BuiltinCode code, const Fields& f) {
       return options;
     case kDepthwiseConv2D:
       options = f.Window(4);
-      options.depth_multiplier = f.Int(3);
       options.dilation_w = f.Int(5, 1);
       options.dilation_h = f.Int(6, 1);
       return options;

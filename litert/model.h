@@ -71,7 +71,6 @@ struct Options {
   int32_t dilation_w = 1;
   int32_t filter_h = 1;  // Pools
   int32_t filter_w = 1;
-  int32_t depth_multiplier = 0;  // LiteRT ignores it for the ratio of the channels, so it may be wrong.
 
   // FULLY_CONNECTED and BATCH_MATMUL.
   bool shuffled_weights = false;  // Any weights format but the plain one.

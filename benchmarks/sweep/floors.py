@@ -71,5 +71,9 @@ class Floors:
         )
 
     def facts(self) -> Json:
-        rates = {"dispatch_us": self.dispatch_us, "step_us": self.step_us, "operations_per_us": self.operations_per_us}
+        rates = {
+            "dispatch_us": self.dispatch_us,
+            "step_us": self.step_us,
+            "operations_per_us": self.operations_per_us,
+        }
         return self.device | rates | {f"{kind}_us": sorted(t.items()) for kind, t in self.measured.items()}

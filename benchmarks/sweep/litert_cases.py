@@ -105,7 +105,7 @@ def litert_cases(files: list[Path]) -> Iterator[Case]:
             kind, _, dims = text.rpartition(":")
             shape = [int(dim) for dim in dims.split("x")]
             model = partial(one_operator, operator, "float32" if kind else "int8", shape)
-            
+
             name = f"litert/{label}/{kind or 'i8'}/{dims}"
             yield Case(name, ("cxx", "delegate"), model=model)
     every_way = (*EVERY_WAY, "delegate")

@@ -69,7 +69,9 @@ class Sweep:
             size, bound = sum(step["bytes"] for step in steps), "steps"
             floor = sum(max(step["floor_us"], self.floors.step_us) for step in steps)
         else:
-            floor, bound = self.floors.of(resident["copy_us"], operations, any(step["is_float"] for step in steps))
+            floor, bound = self.floors.of(
+                resident["copy_us"], operations, any(step["is_float"] for step in steps)
+            )
         return {"bytes": size, "operations": operations, "floor_us": floor, "bound": bound}
 
     def peer_times(self) -> Json:

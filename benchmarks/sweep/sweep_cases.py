@@ -11,7 +11,6 @@ class Case:
     layers: tuple[str, ...] = ()
     model: Callable[[], bytes] | None = None
     beside_unfused: bool = False
-    
 
 
 EVERY_WAY = ("cxx", "c", "python", "cli")

@@ -57,8 +57,8 @@ litert::Options ReadOptions(litert::BuiltinCode code, const void* builtin_data) 
       fields.Read(o.padding, o.stride_w, o.stride_h, o.activation, o.dilation_w, o.dilation_h);
       break;
     case kDepthwiseConv2D:
-      fields.Read(o.padding, o.stride_w, o.stride_h, o.depth_multiplier, o.activation, o.dilation_w,
-                  o.dilation_h);
+      // LiteRT ignores the depth multiplier, and goes by the ratio of the channels.
+      fields.Read(o.padding, o.stride_w, o.stride_h, count, o.activation, o.dilation_w, o.dilation_h);
       break;
     case kTransposeConv:
       fields.Read(o.padding, o.stride_w, o.stride_h, o.activation);
