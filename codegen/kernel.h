@@ -34,9 +34,10 @@ class Memory {
   // Words from any byte of a buffer on. Only the words that hold those bytes are touched. The bytes are
   // counted from `after_word`, to which a compiler can keep a pointer.
   U32 LoadBytes(U32 first_byte, int lanes, U32 after_word = 0) const;
+  // The same from any field of so many bits.
+  U32 LoadFields(U32 first, int bits, int lanes, U32 after_word = 0) const;
   // Stores the low `bits` of each lane side by side, from a byte on. They are 8, 16 or 32, and the lanes are
-  // one or fill whole words. Unless the device has StoresBytes, no other invocation may store to a word that
-  // this one touches.
+  // one or fill whole words. It needs StoresBytes.
   void StoreFields(U32 first_byte, U32 fields, int bits) const;
 
   // Tells a CPU that this word will soon be loaded. It may lie past the buffer.

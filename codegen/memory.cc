@@ -46,11 +46,16 @@ U32 Memory::LoadBytes(U32 first_byte, int lanes, U32 after_word) const {
   if (kernel_->features().clang_builtins)
     return U32(kernel_->Append(Op::kLoadBytes, {Scalar::kU32, lanes}, {after_word.any(), first_byte.any()},
                                {index_}));
-  first_byte = kernel_->Constant(first_byte);
-  const U32 low = LoadUnaligned(after_word + first_byte / 4, lanes);
-  // At the start of a word these are the same words again.
-  const U32 high = LoadUnaligned(after_word + (first_byte + 3) / 4, lanes);
-  const U32 shift = (first_byte & 3) * 8;
+  return LoadFields(first_byte, 8, lanes, after_word);
+}
+
+U32 Memory::LoadFields(U32 first, int bits, int lanes, U32 after_word) const {
+  const int per_word = 32 / bits;
+  first = kernel_->Constant(first);
+  const U32 low = LoadUnaligned(after_word + first / per_word, lanes);
+  // At the start of a word these are the same words again, so nothing past the fields is read.
+  const U32 high = LoadUnaligned(after_word + (first + (per_word - 1)) / per_word, lanes);
+  const U32 shift = (first & (per_word - 1)) * bits;
   return low >> shift | high << ((32 - shift) & 31);
 }
 
@@ -58,23 +63,9 @@ void Memory::StoreFields(U32 first_byte, U32 fields, int bits) const {
   first_byte = kernel_->Constant(first_byte);
   const int bytes = fields.lanes() * bits / 8;
   const U32 words = bytes < 4 ? kernel_->Constant(fields) : Pack(fields, bits);
-  if (StoresBytes(kernel_->features())) {
-    if (bytes >= 4) kernel_->Append(Op::kStoreBytes, {}, {first_byte.any(), words.any()}, {index_});
-    for (int i = 0; i < bytes % 4; ++i)
-      kernel_->Append(Op::kStoreByte, {}, {(first_byte + i).any(), (words >> 8 * i).any()}, {index_});
-    return;
-  }
-  const U32 first = first_byte / 4;
-  const U32 shift = (first_byte & 3) * 8;
-  const U32 mask = kernel_->Constant(U32(bytes < 4 ? (1u << bits) - 1 : ~0u));
-  const auto merge = [&](U32 index, U32 own, U32 where) {
-    Store(index, (Load(index) & (where ^ ~0u)) | (own & where));
-  };
-  const auto spilled = [&](U32 word) { return word >> 1 >> (31 - shift); };
-  merge(first, words[0] << shift, mask << shift);
-  for (int i = 1; i < words.lanes(); ++i) Store(first + i, spilled(words[i - 1]) | words[i] << shift);
-  kernel_->If(spilled(mask) != 0,
-              [&] { merge(first + words.lanes(), spilled(words[words.lanes() - 1]), spilled(mask)); });
+  if (bytes >= 4) kernel_->Append(Op::kStoreBytes, {}, {first_byte.any(), words.any()}, {index_});
+  for (int i = 0; i < bytes % 4; ++i)
+    kernel_->Append(Op::kStoreByte, {}, {(first_byte + i).any(), (words >> 8 * i).any()}, {index_});
 }
 
 void Memory::Prefetch(U32 word) const {

@@ -38,11 +38,7 @@ U32 LoadWordsFrom(const Memory& tensor, DataType type, U32 position, int words) 
   const int per_word = ElementsPerWord(type);
   if (per_word == 1) return tensor.LoadUnaligned(position, words);
   if (per_word <= 4) return tensor.LoadBytes(position * (4 / per_word), words);
-  const U32 low = tensor.LoadUnaligned(position / per_word, words);
-  // At the start of a word these are the same words again, so nothing past the elements is read.
-  const U32 high = tensor.LoadUnaligned((position + (per_word - 1)) / per_word, words);
-  const U32 shift = (position & (per_word - 1)) * BitsOf(type);
-  return low >> shift | high << ((32 - shift) & 31);
+  return tensor.LoadFields(position, BitsOf(type), words);
 }
 
 AnyValue LoadElement(const Memory& tensor, DataType type, U32 position) {

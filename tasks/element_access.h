@@ -29,7 +29,10 @@ AnyValue LoadVector(const Memory& tensor, DataType type, U32 index, int lanes);
 // `words` words full of the elements from `position` on, which need not start a word.
 U32 LoadWordsFrom(const Memory& tensor, DataType type, U32 position, int words);
 AnyValue LoadElement(const Memory& tensor, DataType type, U32 position);
-// Stores a lane for each element of 8 bits or more, from any position on. See Memory::StoreFields.
+inline bool CanStoreAnywhere(const Features& features, DataType type) {
+  return BitsOf(type) == 32 || (BitsOf(type) >= 8 && StoresBytes(features));
+}
+// With CanStoreAnywhere: stores a lane for each element, from any position on.
 void StoreElements(const Memory& tensor, DataType type, U32 position, U32 fields);
 // In the same way, zeroes what is left of the last word of `count` elements.
 void ClearPadding(const Memory& tensor, DataType type, U32 count);

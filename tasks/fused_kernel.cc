@@ -115,7 +115,10 @@ class FusedKernel {
   bool GoesByStretches() const {
     // lavapipe would cut the loops short.
     if (launch_.cooperative || k_.target().language != Language::kOpenCl) return false;
-    if (survey_.width == 0 || survey_.run < kShortestStretch || survey_.unit > 4) return false;
+    if (survey_.width == 0 || survey_.run < kShortestStretch) return false;
+    for (const Output& output : outputs_) {
+      if (!CanStoreAnywhere(k_.features(), output.type)) return false;
+    }
     if (survey_.row_divisor % 8 != 0) return count_ > kFewElements;
     // Where a row is a few whole vectors, each may as well find it anew.
     return count_ >= kManyElements && (survey_.jumps_far || survey_.row_divisor > 3 * LanesOfVectors());
@@ -134,6 +137,8 @@ class FusedKernel {
 
   // The vectors for a CPU's invocation: many, but so that each core has several invocations.
   int64_t VectorsEach(int64_t vectors, int lanes) const {
+    // lavapipe counts the turns of nested loops together.
+    if (survey_.has_loop && k_.target().language == Language::kGlsl) return 1;
     return std::clamp<int64_t>(vectors / 16, 1, std::min(64 * kMaxLanes / lanes, 64) * launch_.repeats);
   }
 

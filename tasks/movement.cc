@@ -170,7 +170,8 @@ BoundOperation Transpose(const Dims& order) {
     tiling.plan = [tiles = tiling.plan, indexing](const DeviceInfo& device, const Launch& launch,
                                                   Plan& plan) {
       const TensorDef& def = indexing.outputs[0];
-      const bool fits = def.shape.dims().back() % ElementsPerWord(def.type) == 0 ||
+      const bool fits = CanStoreAnywhere(device.target.features, def.type) ||
+                        def.shape.dims().back() % ElementsPerWord(def.type) == 0 ||
                         def.bytes() / 2 * 3 <= std::min<int64_t>(device.max_binding_bytes, INT32_MAX);
       return fits ? tiles(device, launch, plan) : indexing.plan(device, indexing.launches(device)[0], plan);
     };

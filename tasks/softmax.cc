@@ -89,7 +89,7 @@ class SoftmaxKernel {
       : type_(def.type),
         length_(def.shape.dims().back()),
         rows_(def.shape.elements() / length_),
-        follows_rows_(!launch.cooperative && length_ >= 4),
+        follows_rows_(!launch.cooperative && length_ >= 4 && CanStoreAnywhere(device.target.features, type_)),
         lanes_(follows_rows_
                    ? std::clamp<int>(std::bit_floor<uint64_t>(length_), 4, std::max(launch.lanes, 4))
                    : std::max<int>(std::gcd(length_, launch.lanes), ElementsPerWord(type_))),
@@ -137,7 +137,11 @@ class SoftmaxKernel {
   }
 
   void ForEachRow(const std::function<void(U32)>& body) {
-    team_rows_ == 1 || rows_ == 1 ? body(k_.Constant(U32(0))) : k_.For(0, team_rows_, 1, body);
+    if (team_rows_ == 1 || rows_ == 1) return body(k_.Constant(U32(0)));
+    k_.For(0, team_rows_, 1, [&](U32 i) {
+      body(i);
+      if (team_ > 1) k_.Barrier();
+    });
   }
 
   // Visits the vectors that hold `count` rows from `row`, of those that exist. A lane is wanted if it is the

@@ -201,7 +201,8 @@ absl::Status AddTiles(const Matrices& matrices, const TensorDef& def, int64_t pa
 absl::Status PlanTranspose(const Matrices& matrices, const TensorDef& def, const DeviceInfo& device,
                            const Launch& launch, Plan& plan) {
   const int64_t length = matrices.rows.size;
-  const int64_t padded = StoresBytes(device.target.features) ? length : RoundUp(length, matrices.per_word);
+  const int64_t padded =
+      CanStoreAnywhere(device.target.features, def.type) ? length : RoundUp(length, matrices.per_word);
   if (padded == length)
     return AddTiles(matrices, def, padded, BufferRef::Output(0, def), device, launch, plan);
   const int64_t lines = def.shape.elements() / length;

@@ -24,13 +24,14 @@ class ModelLayers : public DeviceTest {
  protected:
   // On random inputs such as "i8:2x3", the first with the extremes of its type if asked.
   static testing::AssertionResult Matches(const BoundOperation& operation,
-                                          const std::vector<std::string>& inputs, bool extremes = false) {
+                                          const std::vector<std::string>& inputs, bool extremes = false,
+                                          const std::optional<Launch>& launch = std::nullopt) {
     Sample sample = {operation};
     for (const std::string& text : inputs)
       sample.inputs.push_back(
           Must(RandomInput(Must(ParseTensorDef(text)), Role::kData, sample.inputs.size() + 1)));
     if (extremes) ScatterExtremes(sample, 1);
-    return MatchesReference(sample, Parameters::kOnDevice) << " for " << inputs[0];
+    return MatchesReference(sample, Parameters::kOnDevice, launch) << " for " << inputs[0];
   }
 };
 INSTANTIATE_TEST_SUITE_P(, ModelLayers, testing::ValuesIn(Backends()),
@@ -157,6 +158,9 @@ TEST_P(ModelLayers, Softmaxes) {
   for (int d = 1; d < 256; ++d) exponentials[d] = static_cast<int32_t>(std::ldexp(std::exp(-0.1 * d), 31));
   for (const char* logits : {"i8:7x3", "u8:1x1001", "i8:5x38", "u8:3x12", "i8:67x21", "u8:65x32"})
     EXPECT_TRUE(Matches(QuantizedSoftmax(exponentials), {logits}));
+  // A GPU's teams, which take several such rows in turn. Oclgrind sees whether they race.
+  for (const char* logits : {"i8:8x101", "u8:5x30", "i8:3x303"})
+    EXPECT_TRUE(Matches(QuantizedSoftmax(exponentials), {logits}, false, Launch{64, 4}));
   // So many equal logits overflow LiteRT's sum.
   EXPECT_TRUE(Gives({QuantizedSoftmax(exponentials), {Ints(std::vector(5000, 9), kUint8)}},
                     Ints(std::vector(5000, 0), kUint8)));
