@@ -115,6 +115,12 @@ constexpr Row kClang[] = {
      "  return as_uint16(__builtin_astype(at, bytes) < (bytes)0 ? __builtin_astype(high, bytes)\n"
      "                                                          : __builtin_astype(low, bytes));\n"
      "}\n"},
+    {Op::kPickNear, "pick_near($0, $1)", nullptr,
+     "uint8 pick_near(uint8 table, uint8 at) {\n"
+     "  __asm__(\"vpaddusb %2, %1, %0\" : \"=x\"(at) : \"x\"(at), \"x\"((uint8)0x70707070));\n"
+     "  __asm__(\"vpshufb %2, %1, %0\" : \"=x\"(at) : \"x\"(table), \"x\"(at));\n"
+     "  return at;\n"
+     "}\n"},
     {Op::kLoadBytes, "*(__global const packed_$T*)((__global const uchar*)($M + $0) + $1)", nullptr,
      kPackedType},
     {Op::kStoreBytes, "*(__global packed_$T*)((__global uchar*)$M + $0) = $1", nullptr, kPackedType},
@@ -207,6 +213,25 @@ Spelling SpellDot(const Target& target, int lanes) {
     return {"arm_dot(as_char4($0), as_char4($1)) + $2",
             "#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable\n"};
   return {"dot_4x8packed_ss_int($0, $1) + $2"};
+}
+
+// x86 multiplies the even lanes. Clang's own way takes twice the instructions.
+Spelling SpellHighHalves(int lanes) {
+  std::string swapped;
+  std::string halves;
+  for (int lane = 0; lane < lanes; ++lane) {
+    absl::StrAppend(&swapped, absl::Hex(lane ^ 1));
+    absl::StrAppend(&halves, ", ", (lane | 1) + lane % 2 * lanes);
+  }
+  return {
+      "high_half_$T($0, $1)",
+      absl::StrReplaceAll("$T high_half_$T($T a, $T b) {\n"
+                          "  $T even, odd;\n"
+                          "  __asm__(\"vpmul$Udq %2, %1, %0\" : \"=v\"(even) : \"v\"(a), \"v\"(b));\n"
+                          "  __asm__(\"vpmul$Udq %2, %1, %0\" : \"=v\"(odd) : \"v\"(a.s$S), \"v\"(b.s$S));\n"
+                          "  return __builtin_shufflevector(even, odd$H);\n"
+                          "}\n",
+                          {{"$S", swapped}, {"$H", halves}})};
 }
 
 std::string Suffix(int lanes) { return lanes == 1 ? "" : absl::StrCat(lanes); }
@@ -378,20 +403,10 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
                            instruction.operands.size() == 1 ? "" : ")[$1]")};
     case Op::kStore:
       return {ElementOf(language, code.memories[instruction.literals[0]], operand(1).lanes) + " = $1"};
+    case Op::kMultiplyHigh:
+      return target.features.dot_avx2 && type.lanes >= 8 ? SpellHighHalves(type.lanes)
+                                                         : LookUp(target, instruction);
     default:
-      // Clang's own way takes twice the instructions. VNNI implies AVX-512.
-      if (instruction.op == Op::kMultiplyHigh && type.lanes == kMaxLanes && target.features.dot_vnni) {
-        return {"high_half_$T($0, $1)",
-                "$T high_half_$T($T a, $T b) {\n"
-                "  $T even, odd;\n"
-                "  __asm__(\"vpmul$Udq %2, %1, %0\" : \"=v\"(even) : \"v\"(a), \"v\"(b));\n"
-                "  __asm__(\"vpmul$Udq %2, %1, %0\" : \"=v\"(odd) : \"v\"(a.s1032547698badcfe), "
-                "\"v\"(b.s1032547698badcfe));\n"
-                "  return __builtin_shufflevector(even, odd, 1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, "
-                "29, 15, 31);\n"
-                "}\n"};
-      }
-
       return LookUp(target, instruction);
   }
 }

@@ -7,8 +7,7 @@ namespace {
 
 // How many of `lanes` the device's instruction takes at once; 0 if there is none for so few.
 int NativeLanes(const Features& features, int lanes) {
-  if (features.dot_vnni || features.dot_avx2)
-    return lanes < 4 ? 0 : std::min(lanes, features.dot_vnni ? 16 : 8);
+  if (features.dot_vnni || features.dot_avx2) return lanes < 4 ? 0 : std::min(lanes, RegisterLanes(features));
   return features.dot_khr || features.dot_arm || features.dot_qcom || features.dot_ptx ? 1 : 0;
 }
 

@@ -65,6 +65,7 @@ enum class Op {
   kFloatToHalf,
   kDot,
   kPickBytes,  // operands: a table of 256 bytes in four vectors, and words of indices
+  kPickNear,   // operands: words of bytes, and of indices into the same 16 bytes; past those it gives 0
   kPickWords,  // operands: a table of 32 words in two vectors, and indices
   kPermute,    // the first operand's lanes, in the order that the second gives
 

@@ -34,6 +34,8 @@ struct Features {
   bool dot_ptx = false;
   bool dot_avx2 = false;
   bool dot_vnni = false;
+  // OpenCL: AVX2's shuffle of bytes.
+  bool picks_avx2 = false;
   // OpenCL: AVX-512's permutations of two vectors, those of bytes (VBMI) included.
   bool picks_avx512 = false;
   // OpenCL: NVIDIA's tensor cores, from Ampere on.
@@ -59,11 +61,20 @@ inline constexpr bool Features::*kAllFeatures[] = {&Features::clang_builtins,
                                                    &Features::dot_ptx,
                                                    &Features::dot_avx2,
                                                    &Features::dot_vnni,
+                                                   &Features::picks_avx2,
                                                    &Features::picks_avx512,
                                                    &Features::tiles_ptx,
                                                    &Features::tiles_khr};
 
-inline int WidestLanes(const Features& features) { return features.clang_builtins ? kWideLanes : kMaxLanes; }
+// AVX2 has 16 registers of 8 lanes. VNNI implies AVX-512, with 32 of 16.
+inline bool HasFewRegisters(const Features& features) { return features.dot_avx2 && !features.dot_vnni; }
+
+inline int RegisterLanes(const Features& features) { return HasFewRegisters(features) ? 8 : kMaxLanes; }
+
+// As many bytes as fill a CPU's register.
+inline int WidestLanes(const Features& features) {
+  return features.clang_builtins ? 4 * RegisterLanes(features) : kMaxLanes;
+}
 
 inline bool StoresBytes(const Features& features) { return features.clang_builtins; }
 

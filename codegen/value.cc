@@ -37,7 +37,7 @@ AnyValue Lanewise(Op op, Scalar result, std::initializer_list<AnyValue> operands
   }
   int lanes = 1;
   for (const AnyValue& operand : operands) lanes = std::max(lanes, operand.type.lanes);
-  const int width = IsNeverWide(op) ? std::min(lanes, kMaxLanes) : lanes;
+  const int width = IsNeverWide(op) ? std::min(lanes, RegisterLanes(kernel->features())) : lanes;
   std::vector<AnyValue> parts;
   for (int lane = 0; lane < lanes; lane += width) {
     std::vector<AnyValue> pieces;

@@ -10,7 +10,8 @@ struct DotPeak {
   double operations = 0;
 };
 
-// The ceiling for arithmetic: independent chains of 8-bit dot products on values in registers.
-absl::StatusOr<DotPeak> RecordDotPeak(Runtime& runtime);
+// The ceiling for arithmetic: independent chains of 8-bit dot products, or of float multiply-adds, on values
+// in registers.
+absl::StatusOr<DotPeak> RecordDotPeak(Runtime& runtime, bool of_floats = false);
 
 }  // namespace rung

@@ -113,7 +113,19 @@ U32 PickDifference(F32 a, F32 b) {
   return ((words ^ word) | ((bytes ^ byte) & 255)).Slice(kMaxLanes - kLanes, kLanes);
 }
 
+// The same for picking among the bytes of half a register.
+U32 NearPickDifference(F32 a, F32 b) {
+  Kernel& k = a.kernel();
+  if (!k.features().picks_avx2) return k.Constant(U32(0).Broadcast(kLanes));
+  const U32 at = Widened(b, 8) * k.Ramp(8, 1, 2) >> 8 & 0x9f;
+  const U32 table = Widened(a, 8) * k.Ramp(8, 1, 2);
+  const U32 picked(Lanewise(Op::kPickNear, Scalar::kU32, {table.any(), at.any()}));
+  const U32 byte = PickLanes(table, (at >> 2 & 3) | (k.Ramp(8) & 4)) >> (at & 3) * 8;
+  return ((picked ^ Select(at < 16, byte, 0)) & 255).Slice(8 - kLanes, kLanes);
+}
+
 constexpr std::array kTrials = {
+    Trial{"picking bytes", NearPickDifference, [](float, float) { return 0u; }},
     Trial{"picking lanes", PickDifference, [](float, float) { return 0u; }},
     Trial{"a cooperative matrix", MatrixDifference, [](float, float) { return 0u; }},
     Trial{"a matrix tile", TileDifference, [](float, float) { return 0u; }},

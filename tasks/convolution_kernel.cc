@@ -114,11 +114,16 @@ class ConvolutionKernel final : public WindowKernel {
     const U32 flip = FlipOf(filters_.input_shift());
     // A zero point of the weights is taken off through the sums of the rows.
     const int32_t weight_zero_point = attr_.weight_zero_point + filters_.weight_shift();
+    // All lanes of a row's operand and sum are equal. A CPU keeps them in one register.
+    const int row_lanes = launch_.cooperative ? 1 : std::min(lanes_, RegisterLanes(k_.features()));
+    const auto spread = [&](U32 own) {
+      return own.lanes() == 1 ? own : Generate(lanes_ / row_lanes, [&](int) { return own; });
+    };
     std::vector<Variable<int32_t>> row_sums;
     for (int r = 0; r < rows && (weight_zero_point != 0 || filters_.weight_shift() != 0); ++r)
-      row_sums.push_back(k_.Declare(I32(0).Broadcast(launch_.cooperative ? 1 : lanes_)));
+      row_sums.push_back(k_.Declare(I32(0).Broadcast(row_lanes)));
 
-    const U32 zeros = launch_.cooperative ? U32(0) : UnevenZeros(k_, lanes_);
+    const U32 zeros = launch_.cooperative ? U32(0) : UnevenZeros(k_, row_lanes);
     ForEachTap([&](U32 tap, U32 count, const std::vector<Cell>& cells) {
       const bool has_padding = cells[0].is_inside.has_value();
       std::vector<U32> left_starts(rows);
@@ -146,15 +151,15 @@ class ConvolutionKernel final : public WindowKernel {
             U32 left = has_padding ? loaded[word] & masks[r] : loaded[word];
             if (filters_.input_shift() != 0 || (has_padding && !spec_.sums_floats())) left = left ^ flips[r];
             for (int v = 0; v < tile_.vectors(); ++v)
-              tile_.sum(r, v).Set(MultiplyAdd(left, right[v * step + word], tile_.sum(r, v).Get()));
+              tile_.sum(r, v).Set(MultiplyAdd(spread(left), right[v * step + word], tile_.sum(r, v).Get()));
             if (!row_sums.empty()) row_sums[r].Set(Dot(left, k_.Constant(U32(kEachByte)), row_sums[r].Get()));
           }
         }
       });
     });
     for (int r = 0; r < std::ssize(row_sums); ++r) {
-      const U32 excess =
-          Bitcast<U32>(row_sums[r].Get()) * Bitcast<U32>(k_.Uniform("weight_zero_point", weight_zero_point));
+      const U32 excess = spread(Bitcast<U32>(row_sums[r].Get()) *
+                                Bitcast<U32>(k_.Uniform("weight_zero_point", weight_zero_point)));
       for (int v = 0; v < tile_.vectors(); ++v) tile_.sum(r, v).Set(tile_.sum(r, v).Get() - excess);
     }
   }

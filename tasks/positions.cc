@@ -48,7 +48,7 @@ U32 LoadScattered(const Memory& tensor, DataType type, int64_t words, const std:
     return IsSigned(type) ? Bitcast<U32>(Bitcast<I32>(bytes << 24) >> 24) : bytes;
   };
   const auto can_pick = [&](int64_t count) {
-    return count <= elements && PicksQuickly(k.features(), at.lanes(), count * BitsOf(type) / 8);
+    return count <= elements && PicksQuickly(k.features(), at.lanes(), count, BitsOf(type));
   };
   const int whole = BitsOf(type) == 8 ? 1 : per_word;
   if (at.near) {

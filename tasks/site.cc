@@ -24,7 +24,7 @@ U32 ReadAlong(Site& site, int input, U32 start, int64_t multiple, int64_t step, 
   }
   const U32 first = start + site.kernel().Constant(columns.first) * static_cast<uint32_t>(step);
   if (step > 1 && run > 1 &&
-      PicksQuickly(site.kernel().features(), run, step * run * BitsOf(site.TypeOf(input)) / 8)) {
+      PicksQuickly(site.kernel().features(), run, step * run, BitsOf(site.TypeOf(input)))) {
     return site.Bits(
         input, Positions{.first = first + site.kernel().Ramp(run, 0, step), .near = {{first, step * run}}});
   }
@@ -64,7 +64,7 @@ U32 ReadNarrowRows(Site& site, int input, U32 start, const Strides& strides, con
   const U32 row_start = start + row * k.Size(name + "_down", down);
   const U32 step = k.Size(name + "_across", across);
   const auto can_pick = [&](int64_t count) {
-    return columns.run > 1 && PicksQuickly(k.features(), columns.run, count * BitsOf(site.TypeOf(input)) / 8);
+    return columns.run > 1 && PicksQuickly(k.features(), columns.run, count, BitsOf(site.TypeOf(input)));
   };
   const int64_t one_column = (RowsUnder(columns.run, width) - 1) * down + 1;
   const int64_t all_columns = one_column + (width - 1) * across;

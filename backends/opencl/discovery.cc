@@ -71,7 +71,7 @@ void AddDotProducts(const DeviceQuery& device, Features& features) {
   features.dot_ptx = generation >= 6;
   features.tiles_ptx = generation >= 8;
 #ifdef __x86_64__
-  features.dot_avx2 = features.clang_builtins && __builtin_cpu_supports("avx2");
+  features.dot_avx2 = features.picks_avx2 = features.clang_builtins && __builtin_cpu_supports("avx2");
   features.dot_vnni = features.clang_builtins && __builtin_cpu_supports("avx512vnni");
   features.picks_avx512 = features.clang_builtins && __builtin_cpu_supports("avx512vbmi");
 #endif

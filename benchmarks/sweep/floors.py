@@ -8,8 +8,6 @@ from typing import Any
 
 Json = dict[str, Any]
 LEAST_BYTES, MOST_BYTES = 1 << 14, 1 << 29
-# The peak is of 8-bit dot products, which hold four multiplications in the lane that holds one float's.
-FLOAT_COST = 4
 # So many empty dispatches in a row show what the driver takes between two steps.
 CHAIN = 50
 
@@ -42,9 +40,10 @@ class Worker:
 class Floors:
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
-        peak = worker.ask()
+        peak, floats = worker.ask(), worker.ask(floats=True)
         self.device = {key: peak[key] for key in ("device", "driver", "software")}
         self.operations_per_us: float = peak["operations"] / peak["median_us"]
+        self.float_operations_per_us: float = floats["operations"] / floats["median_us"]
         self.measured: dict[str, dict[int, float]] = {"copy": {}, "transfer": {}}
         self.dispatch_us = self.at("copy", 1)  # A copy of one vector.
         self.step_us: float = worker.ask(dispatches=CHAIN)["median_us"] / CHAIN
@@ -67,7 +66,10 @@ class Floors:
         return max(
             (self.dispatch_us, "dispatch"),
             (copy_us if copy_us > 2 * self.dispatch_us else 0, "bandwidth"),
-            (operations * (FLOAT_COST if is_float else 1) / self.operations_per_us, "arithmetic"),
+            (
+                operations / (self.float_operations_per_us if is_float else self.operations_per_us),
+                "arithmetic",
+            ),
         )
 
     def facts(self) -> Json:
@@ -75,5 +77,6 @@ class Floors:
             "dispatch_us": self.dispatch_us,
             "step_us": self.step_us,
             "operations_per_us": self.operations_per_us,
+            "float_operations_per_us": self.float_operations_per_us,
         }
         return self.device | rates | {f"{kind}_us": sorted(t.items()) for kind, t in self.measured.items()}

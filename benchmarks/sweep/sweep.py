@@ -9,7 +9,7 @@ cxx and cli are by the device's clock, with the data resident. c, python and del
 between the host's arrays. python needs the package installed.
 
 The floor is the greatest of a copy of the case's bytes, timed in turns with it, its operations at the peak
-rate (a quarter of that for floats) and one empty dispatch. A whole model's is the sum of its steps', each at
+rate of bytes or of floats, and one empty dispatch. A whole model's is the sum of its steps', each at
 least an empty dispatch in a row of them. Between the host's arrays it is also at least their transfer. The
 gap is the time over the floor, and % its inverse: for a layer that moves data, its share of copy speed. Each
 peer's time is followed by its ratio to rung's.
@@ -137,7 +137,8 @@ def print_report(report: Json, with_steps: bool) -> None:
             f"{backend}: {facts['device']}{', a CPU driver' if facts['software'] else ''}; {facts['driver']}"
         )
         dispatch = f"dispatch {facts['dispatch_us']:.1f} us, or {facts['step_us']:.1f} in a row"
-        print(f"  peak {facts['operations_per_us'] / 1e3:.0f} GOP/s, {dispatch}")
+        peaks = (facts[key] / 1e3 for key in ("operations_per_us", "float_operations_per_us"))
+        print("  peak {:.0f} GOP/s, or {:.0f} in floats, ".format(*peaks) + dispatch)
     print(f"\n{'gap':>7}{'%':>5}{'us':>11}{'floor':>10} {'set by':11}{'back end':9}{'through':9}case")
     for row in report["rows"]:
         where = f"{row['backend']:9}{row['interface']:9}{row['case']}"

@@ -62,7 +62,7 @@ class Worker {
     if (request.contains("transfer")) return Transfer(request["transfer"]);
     if (request.contains("plan")) return Planning(request["plan"], request.at("size"));
     if (request.contains("model")) return Model(request["model"], in_c);
-    if (!request.contains("layers")) return Peak();
+    if (!request.contains("layers")) return Peak(request.value("floats", false));
     RUNG_ASSIGN_OR_RETURN(const std::vector<LayerCall> layers, ParseLayers(request["layers"]));
     if (layers.size() == 1 && FindOperation(layers[0].kind).ok()) return Operation(layers[0], in_c);
     return Layers(layers, in_c, request.value("unfused", false));
@@ -95,8 +95,8 @@ class Worker {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Json> Peak() {
-    RUNG_ASSIGN_OR_RETURN(const DotPeak peak, RecordDotPeak(*runtime_));
+  absl::StatusOr<Json> Peak(bool of_floats) {
+    RUNG_ASSIGN_OR_RETURN(const DotPeak peak, RecordDotPeak(*runtime_, of_floats));
     RUNG_ASSIGN_OR_RETURN(Json reply, Time(*peak.recording));
     const DeviceInfo& info = runtime_->info();
     reply.update(Json{{"operations", peak.operations},
