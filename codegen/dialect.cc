@@ -174,7 +174,7 @@ constexpr Row kGlsl[] = {
 };
 
 // In the order that dot.cc prefers them.
-Spelling SpellDot(const Target& target, int lanes) {
+Spelling SpellDot(const Target& target, int lanes, bool is_widened) {
   const Features& features = target.features;
   if (target.language == Language::kGlsl) {
     return {"signed_dot($0, $1, 0) + $2",
@@ -191,14 +191,16 @@ Spelling SpellDot(const Target& target, int lanes) {
             "}\n"};
   }
   if (features.dot_avx2) {
-    return {"dot_avx2_$N($0, $1, $2)",
-            absl::StrReplaceAll(
-                "$T dot_avx2_$N(uint$N a, uint$N b, $T sum) {\n"
-                "  const $S x = as_$S(a), y = as_$S(b), byte = 8;\n"
-                "  return sum + __builtin_ia32_pmaddwd$B(x << byte >> byte, y << byte >> byte) +\n"
-                "         __builtin_ia32_pmaddwd$B(x >> byte, y >> byte);\n"
-                "}\n",
-                {{"$S", absl::StrCat("short", 2 * lanes)}, {"$B", absl::StrCat(32 * lanes)}})};
+    return {
+        is_widened ? "dot_avx2_$N($0, $1, $3, $2)" : "dot_avx2_$N($0, even_bytes$N($1), odd_bytes$N($1), $2)",
+        absl::StrReplaceAll(
+            "uint$N odd_bytes$N(uint$N a) { return as_uint$N(as_$S(a) >> ($S)8); }\n"
+            "uint$N even_bytes$N(uint$N a) { return as_uint$N(as_$S(a) << ($S)8 >> ($S)8); }\n"
+            "$T dot_avx2_$N(uint$N a, uint$N even, uint$N odd, $T sum) {\n"
+            "  return sum + __builtin_ia32_pmaddwd$B(as_$S(even_bytes$N(a)), as_$S(even)) +\n"
+            "         __builtin_ia32_pmaddwd$B(as_$S(odd_bytes$N(a)), as_$S(odd));\n"
+            "}\n",
+            {{"$S", absl::StrCat("short", 2 * lanes)}, {"$B", absl::StrCat(32 * lanes)}})};
   }
   if (features.dot_ptx) {
     return {"dot_ptx($0, $1, $2)",
@@ -391,7 +393,7 @@ Spelling Spell(const Target& target, const KernelCode& code, const Instruction& 
       return {language == Language::kGlsl ? GlslBitcast(operand(0).scalar, type.scalar)
                                           : OpenClBitcast("$T", type.lanes)};
     case Op::kDot:
-      return SpellDot(target, type.lanes);
+      return SpellDot(target, type.lanes, instruction.operands.size() == 4);
     case Op::kUnpack:
       return {OpenClConversion(target, OpenClBitcast(NarrowType(type, operand(0)), type.lanes), "$T")};
     case Op::kPack:

@@ -11,6 +11,17 @@ int NativeLanes(const Features& features, int lanes) {
   return features.dot_khr || features.dot_arm || features.dot_qcom || features.dot_ptx ? 1 : 0;
 }
 
+template <typename... Operands>
+I32 NativeDot(int lanes, U32 a, Operands... others) {
+  const int native = NativeLanes(a.kernel().features(), lanes);
+  return Generate(lanes / native, [&](int i) {
+    const auto part = [&](auto value) {
+      return (value.lanes() == 1 ? value.Broadcast(native) : value.Slice(i * native, native)).any();
+    };
+    return I32(Lanewise(Op::kDot, Scalar::kI32, {part(a), part(others)...}));
+  });
+}
+
 I32 SignedByte(U32 word, int byte) { return Bitcast<I32>(byte == 3 ? word : word << (24 - 8 * byte)) >> 24; }
 
 }  // namespace
@@ -24,19 +35,17 @@ I32 Dot(U32 a, U32 b, I32 sum) {
   a = k.Constant(a);
   sum = k.Constant(sum);
   const int lanes = std::max({a.lanes(), b.lanes(), sum.lanes()});
-  if (const int native = NativeLanes(k.features(), lanes); native > 0) {
-    return Generate(lanes / native, [&](int i) {
-      const auto part = [&](auto value) {
-        return (value.lanes() == 1 ? value.Broadcast(native) : value.Slice(i * native, native)).any();
-      };
-      return I32(Lanewise(Op::kDot, Scalar::kI32, {part(a), part(b), part(sum)}));
-    });
-  }
+  if (HasNativeDot(k.features(), lanes)) return NativeDot(lanes, a, b, sum);
   for (int byte = 0; byte < 4; ++byte) {
     sum = sum + (DotTakesUnsigned(k.features()) ? Bitcast<I32>(a >> 8 * byte & 0xff) : SignedByte(a, byte)) *
                     SignedByte(b, byte);
   }
   return sum;
+}
+
+I32 DotWidened(U32 a, U32 even, U32 odd, I32 sum) {
+  Kernel& k = even.kernel();
+  return NativeDot(even.lanes(), k.Constant(a), even, k.Constant(sum), odd);
 }
 
 MatrixTiles::MatrixTiles(Kernel& k, bool is_native) : k_(k) {

@@ -63,7 +63,7 @@ enum class Op {
   kBitcast,
   kHalfToFloat,
   kFloatToHalf,
-  kDot,
+  kDot,        // operands: bytes, bytes and sums; or bytes, even halves, sums and odd halves
   kPickBytes,  // operands: a table of 256 bytes in four vectors, and words of indices
   kPickNear,   // operands: words of bytes, and of indices into the same 16 bytes; past those it gives 0
   kPickWords,  // operands: a table of 32 words in two vectors, and indices

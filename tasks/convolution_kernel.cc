@@ -107,20 +107,21 @@ class ConvolutionKernel final : public WindowKernel {
 
   void Accumulate() {
     const int rows = launch_.tile.rows;
-    const int64_t tap_words = filters_.form().words_per_line / spec_.taps();
+    const int parts = filters_.parts();
+    const int64_t tap_words = spec_.weights.shape[3] / per_word_;
     // A CPU broadcasts a word as it loads it. A GPU takes 16 bytes at once if it can.
     const int step = launch_.cooperative ? static_cast<int>(std::gcd<int64_t>(tap_words, 4)) : 1;
     const U32 words = k_.Size("tap_words", tap_words);
     const U32 flip = FlipOf(filters_.input_shift());
-    // A zero point of the weights is taken off through the sums of the rows.
-    const int32_t weight_zero_point = attr_.weight_zero_point + filters_.weight_shift();
+
     // All lanes of a row's operand and sum are equal. A CPU keeps them in one register.
     const int row_lanes = launch_.cooperative ? 1 : std::min(lanes_, RegisterLanes(k_.features()));
     const auto spread = [&](U32 own) {
       return own.lanes() == 1 ? own : Generate(lanes_ / row_lanes, [&](int) { return own; });
     };
+    // A zero point of the weights is taken off through the sums of the rows.
     std::vector<Variable<int32_t>> row_sums;
-    for (int r = 0; r < rows && (weight_zero_point != 0 || filters_.weight_shift() != 0); ++r)
+    for (int r = 0; r < rows && filters_.has_zero_point(); ++r)
       row_sums.push_back(k_.Declare(I32(0).Broadcast(row_lanes)));
 
     const U32 zeros = launch_.cooperative ? U32(0) : UnevenZeros(k_, row_lanes);
@@ -139,12 +140,16 @@ class ConvolutionKernel final : public WindowKernel {
       }
       std::vector<U32> right_starts(tile_.vectors());
       for (int v = 0; v < tile_.vectors(); ++v)
-        right_starts[v] = filters_.form().WordAt(k_, tile_.line() + v * lanes_, tap * words) / lanes_;
+        right_starts[v] = filters_.form().WordAt(k_, tile_.line() + v * lanes_, tap * words * parts) / lanes_;
       k_.For(tile_.member(), words * count / step, launch_.tile.depth_split, [&](U32 at) {
         std::vector<U32> right(step * tile_.vectors());
-        for (size_t i = 0; i < right.size(); ++i)
-          right[i] = weights_.LoadAfter(right_starts[i / step] + i % step * (kWeightPanel / lanes_),
-                                        at * (step * kWeightPanel / lanes_), lanes_);
+        const int stride = kWeightPanel / lanes_;
+        for (size_t i = 0; i < right.size(); ++i) {
+          right[i] = Generate(parts, [&](int part) {
+            return weights_.LoadAfter(right_starts[i / step] + (i % step * parts + part) * stride,
+                                      at * (step * parts * stride), lanes_);
+          });
+        }
         for (int r = 0; r < rows; ++r) {
           const U32 loaded = image_.LoadAfter(left_starts[r], at, step);
           for (int word = 0; word < step; ++word) {
@@ -159,7 +164,7 @@ class ConvolutionKernel final : public WindowKernel {
     });
     for (int r = 0; r < std::ssize(row_sums); ++r) {
       const U32 excess = spread(Bitcast<U32>(row_sums[r].Get()) *
-                                Bitcast<U32>(k_.Uniform("weight_zero_point", weight_zero_point)));
+                                Bitcast<U32>(k_.Uniform("weight_zero_point", filters_.zero_point())));
       for (int v = 0; v < tile_.vectors(); ++v) tile_.sum(r, v).Set(tile_.sum(r, v).Get() - excess);
     }
   }

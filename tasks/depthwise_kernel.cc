@@ -22,8 +22,7 @@ class DepthwiseKernel final : public WindowKernel {
         taps_(spec.weights.shape[2]),
         slides_(std::max(taps_, filters_.bands()) <= kMostUnrolledTaps),
         pace_(attr_.columns.dilation / std::gcd(attr_.columns.dilation, attr_.columns.stride)),
-        shift_(std::min(pace_ * attr_.columns.stride / attr_.columns.dilation, taps_)),
-        has_excess_(filters_.uses_dot() && (attr_.weight_zero_point != 0 || filters_.weight_shift() != 0)) {}
+        shift_(std::min(pace_ * attr_.columns.stride / attr_.columns.dilation, taps_)) {}
 
  private:
   // The rows of the image that meet one word of the filter. What is padding has no bit in `mask`.
@@ -130,16 +129,17 @@ class DepthwiseKernel final : public WindowKernel {
 
   // Dot takes the weights with their zero point, whose share is then taken off.
   U32 ExcessOf(U32 cell) {
-    if (!has_excess_) return {};
-    const int32_t zero_point = attr_.weight_zero_point + filters_.weight_shift();
-    return MultiplyAdd(cell, k_.Uniform("weight_zero_points", (zero_point & 0xff) * kEachByte),
+    if (!filters_.has_zero_point()) return {};
+    return MultiplyAdd(cell, k_.Uniform("weight_zero_points", (filters_.zero_point() & 0xff) * kEachByte),
                        k_.Constant(U32(0)));
   }
-  U32 Less(U32 sum, U32 excess) const { return has_excess_ ? sum - excess : sum; }
+  U32 Less(U32 sum, U32 excess) const { return filters_.has_zero_point() ? sum - excess : sum; }
 
   U32 LoadWeights(U32 index, U32 channel) {
-    return LoadWords(weights_, DataType::kInt32,
-                     {index * k_.Size("filters", spec_.filters()) + channel, lanes_, alignment_});
+    return Generate(filters_.parts(), [&](int part) {
+      const U32 first = (index * filters_.parts() + part) * k_.Size("filters", spec_.filters());
+      return LoadWords(weights_, DataType::kInt32, {first + channel, lanes_, alignment_});
+    });
   }
 
   U32 PixelWords() { return k_.Size("pixel_words", spec_.channels() / per_word_); }
@@ -183,7 +183,6 @@ class DepthwiseKernel final : public WindowKernel {
   // From one pixel of a walk to the next: how many pixels, and by how many taps the filter moves.
   int64_t pace_;
   int64_t shift_;
-  bool has_excess_;
 };
 
 }  // namespace

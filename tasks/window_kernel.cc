@@ -55,6 +55,9 @@ U32 WindowKernel::Padding() {
 U32 WindowKernel::MultiplyAdd(U32 x, U32 weight, U32 sum) const {
   if (spec_.sums_floats())
     return Bitcast<U32>(MultiplyAddApproximate(Bitcast<F32>(weight), Bitcast<F32>(x), Bitcast<F32>(sum)));
+  if (filters_.parts() == 2)
+    return Bitcast<U32>(
+        DotWidened(x, weight.Slice(0, lanes_), weight.Slice(lanes_, lanes_), Bitcast<I32>(sum)));
   return filters_.uses_dot() ? Bitcast<U32>(Dot(x, weight, Bitcast<I32>(sum))) : sum + x * weight;
 }
 

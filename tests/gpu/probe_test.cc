@@ -1,3 +1,7 @@
+#include <rung/tasks/byte_functions.h>
+#include <rung/tasks/convolution.h>
+#include <rung/tasks/movement.h>
+
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
@@ -118,6 +122,36 @@ TEST_P(Probe, EachDotProductIsUsedIfRightAndDroppedIfWrong) {
     EXPECT_EQ(
         open(absl::StrReplaceAll(lowering.stand_in, {{"as_uchar4", "as_char4"}}))->info().target.features,
         Features());
+  }
+}
+
+// On a processor that has AVX-512, nothing else would run them.
+TEST_P(Probe, TheLoweringsForAvx2AreKeptAndExactOnLargeTensors) {
+  using enum DataType;
+  Features features = runtime().info().target.features;
+  features.dot_vnni = features.picks_avx512 = false;
+  const auto older =
+      Must(Runtime::Create(std::make_unique<FaultyDevice>(NewDevice(), features, Miscompile({}))));
+  EXPECT_EQ(older->info().target.features, features);
+  EXPECT_EQ(features.picks_avx2, features.dot_avx2);
+  ByteTable scrambled;
+  for (int i = 0; i < 256; ++i) scrambled[i] = i * 37 % 256;
+  const WindowAxis padded = {1, 1, 1, 6};
+  const HostTensor image = Noise(kUint8, {1, 6, 6, 24});
+  const HostTensor bias = Noise(kInt32, {24});
+  const std::vector<Sample> samples = {
+      {Convolution({padded, padded, false, 3, 255}), {image, Noise(kUint8, {24, 3, 3, 24}, 2), bias}},
+      {Convolution({padded, padded, true, 200, 0}), {image, Noise(kUint8, {1, 3, 3, 24}, 2), bias}},
+      {LookUp(scrambled, kUint8), {Noise(kInt8, {70001})}},
+      {Transpose({1, 0}), {Noise(kInt8, {3, 30001})}},
+      {Transpose({1, 0}), {Noise(kFloat32, {3, 30001})}},
+      Random(
+          "UniformRequantize i32:1001x9 f32:1001 i32:1001 f32: i32: input_quantization_axis=0 Tout=qint8 "
+          "input_quantization_min_val=-128 input_quantization_max_val=127 output_quantization_min_val=-128 "
+          "output_quantization_max_val=127")};
+  for (const Sample& sample : samples) {
+    EXPECT_EQ(Must(CompareWithReference(*older, sample, Parameters::kConstant)).differing, 0)
+        << sample.inputs[0].def().ToString();
   }
 }
 
