@@ -12,8 +12,8 @@
 namespace rung {
 
 // How an instruction is written. $U is "u" for an unsigned result, else nothing; $I is "u" or "i". In both
-// patterns $0 to $2 are the operands, $T is the result's type, $N its lanes as a suffix (empty for one lane)
-// and $M the array accessed. A store's type is that of its value.
+// patterns $0, $1 and so on are the operands, $T is the result's type, $N its lanes as a suffix (empty for
+// one lane) and $M the array accessed. A store's type is that of its value.
 struct Spelling {
   std::string pattern;
   // A function that `pattern` calls, to be defined once before the kernel.
