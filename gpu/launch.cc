@@ -34,7 +34,12 @@ std::string Launch::ToString() const {
                                                                           : "tile ",
                                                          tile.rows, "x", tile.columns, ", ", tile.across,
                                                          " across, K in ", tile.depth_split);
-  return absl::StrCat("group ", group_size, ", ", work, cooperative ? "" : ", solitary");
+  return absl::StrCat("group ", group_size, ", ", work, cooperative ? "" : ", solitary",
+                      is_single ? ", single" : "");
+}
+
+int64_t StretchOf(const Launch& launch, int64_t count, int64_t most) {
+  return launch.is_single ? std::max<int64_t>(count, 1) : std::clamp<int64_t>(count / 16, 1, most);
 }
 
 void AddOnce(const Launch& launch, std::vector<Launch>& launches) {

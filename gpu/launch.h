@@ -37,6 +37,8 @@ struct Launch {
   // reduction. Otherwise each has a stretch of memory to itself.
   bool cooperative = true;
   Tile tile;
+  // Whether one invocation does all, as suits a CPU when the work is over before a second core would start.
+  bool is_single = false;
 
   std::string ToString() const;
   bool operator==(const Launch&) const = default;
@@ -47,6 +49,10 @@ struct Launch {
 inline bool HasManyRegisters(Family family) {
   return family == Family::kNvidia || family == Family::kAmd || family == Family::kIntel;
 }
+
+// How many of `count` pieces of work a CPU's invocation takes: up to `most`, but so that each core has
+// several invocations.
+int64_t StretchOf(const Launch& launch, int64_t count, int64_t most);
 
 void AddOnce(const Launch& launch, std::vector<Launch>& launches);
 

@@ -176,8 +176,10 @@ class ConvolutionKernel final : public WindowKernel {
 
 std::vector<Launch> ConvolutionLaunches(const ConvolutionSpec& spec, const DeviceInfo& device) {
   const int per_word = ElementsPerWord(spec.image.type);
-  return WindowLaunches(device, {spec.pixels(), spec.attr.is_depthwise ? 0 : spec.weights.shape[3] / per_word,
-                                 spec.filters() / spec.groups()});
+  return WindowLaunches(device,
+                        {spec.pixels(), spec.attr.is_depthwise ? 0 : spec.weights.shape[3] / per_word,
+                         spec.filters() / spec.groups()},
+                        spec.taps() * spec.groups());
 }
 
 absl::Status PlanConvolution(const ConvolutionSpec& spec, const Expression* epilogue, const TensorDef& output,

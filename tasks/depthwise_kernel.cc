@@ -60,7 +60,7 @@ class DepthwiseKernel final : public WindowKernel {
       k_.If(k_.GlobalIndex() < k_.Size("walks", walks), [&] { walk(k_.GlobalIndex()); });
       return walks;
     }
-    const int64_t stretch = std::clamp<int64_t>(walks / 16, 1, slides_ ? 16 * launch_.repeats : 1);
+    const int64_t stretch = StretchOf(launch_, walks, slides_ ? 16 * launch_.repeats : 1);
     const U32 first = k_.GlobalIndex() * k_.Size("stretch", stretch);
     k_.For(first, Min(first + k_.Size("stretch", stretch), k_.Size("walks", walks)), 1, walk);
     return CeilDiv(walks, stretch);

@@ -135,11 +135,11 @@ class FusedKernel {
     return survey_.has_bytes ? MostLanes() : std::max(launch_.lanes, survey_.unit);
   }
 
-  // The vectors for a CPU's invocation: many, but so that each core has several invocations.
+  // The vectors for a CPU's invocation.
   int64_t VectorsEach(int64_t vectors, int lanes) const {
     // lavapipe counts the turns of nested loops together.
     if (survey_.has_loop && k_.target().language == Language::kGlsl) return 1;
-    return std::clamp<int64_t>(vectors / 16, 1, std::min(64 * kMaxLanes / lanes, 64) * launch_.repeats);
+    return StretchOf(launch_, vectors, std::min(64 * kMaxLanes / lanes, 64) * launch_.repeats);
   }
 
   // An invocation walks its elements stretch by stretch, a stretch being as many as lie in one row of every

@@ -161,13 +161,15 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
   return launches;
 }
 
-std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size) {
+std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size, int64_t taps) {
   std::vector<Launch> launches;
   const auto add = [&](const Launch& launch) { AddOnce(launch, launches); };
   if (device.is_software() && device.target.language == Language::kOpenCl) {
+    // In dot products; finishing a result costs about 8, and a depthwise tap 1.
+    const bool is_single = size.rows * size.columns <= 150000 / (std::max<int64_t>(size.depth, 1) * taps + 8);
     // Each tile is a program to compile, so the defaults keep to few.
     const auto add_tile = [&](int rows, int columns) {
-      add({.repeats = 4, .cooperative = false, .tile = {rows, columns}});
+      add({.repeats = 4, .cooperative = false, .tile = {rows, columns}, .is_single = is_single});
     };
     // Starting a small layer takes longer than running it, so its tile is the quickest to compile.
     const bool is_small =

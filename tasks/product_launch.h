@@ -18,7 +18,7 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
                                     bool sums_floats = false);
 
 // Likewise for a convolution or a batch of products. Its depth is the words of one tap, or 0 if it is
-// depthwise.
-std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size);
+// depthwise. `taps` counts those of all groups.
+std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size, int64_t taps = 1);
 
 }  // namespace rung

@@ -48,9 +48,8 @@ int64_t SumTile::Build(const Stages& stages) {
     build_group(k_.GroupIndex());
     return groups * launch_.group_size;
   }
-  // A lone invocation is a CPU's loop. It takes a stretch of tiles that is long, but leaves each core
-  // several.
-  const int64_t stretch = std::clamp<int64_t>(groups / 16, 1, 16 * launch_.repeats);
+  // A lone invocation is a CPU's loop.
+  const int64_t stretch = StretchOf(launch_, groups, 16 * launch_.repeats);
   const U32 first = k_.GroupIndex() * k_.Size("stretch", stretch);
   k_.For(first, Min(first + k_.Size("stretch", stretch), k_.Size("tiles", groups)), 1, build_group);
   return CeilDiv(groups, stretch);
