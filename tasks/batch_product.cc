@@ -56,7 +56,8 @@ absl::StatusOr<GPUOperation> Create(const BatchProductAttributes& attr, const Op
       {.name = "batch_product",
        .definition = definition,
        .outputs = {sums},
-       .launches = [size](const DeviceInfo& device) { return WindowLaunches(device, size); },
+       .launches = [size, sums_floats = IsFloat(left.type)](
+                       const DeviceInfo& device) { return WindowLaunches(device, size, sums_floats); },
        .least_bytes = left.bytes() + right.bytes() + sums.bytes(),
        .operations = 2 * shape.elements() * depth},
       std::bind_front(PlanBatchProduct, spec), 2, static_cast<int>(32 / std::gcd<int64_t>(width, 8)));

@@ -179,7 +179,7 @@ std::vector<Launch> ConvolutionLaunches(const ConvolutionSpec& spec, const Devic
   return WindowLaunches(device,
                         {spec.pixels(), spec.attr.is_depthwise ? 0 : spec.weights.shape[3] / per_word,
                          spec.filters() / spec.groups()},
-                        spec.taps() * spec.groups());
+                        spec.sums_floats(), spec.taps() * spec.groups());
 }
 
 absl::Status PlanConvolution(const ConvolutionSpec& spec, const Expression* epilogue, const TensorDef& output,

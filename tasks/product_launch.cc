@@ -1,6 +1,7 @@
 #include <rung/tasks/product_launch.h>
 
 #include <rung/base/shape.h>
+#include <rung/codegen/dot.h>
 
 #include <algorithm>
 #include <bit>
@@ -83,10 +84,13 @@ Launch SharedLaunch(int group_size, int rows, int columns) {
           .tile = {rows, columns, std::min(width / columns, group_size), 1, false, true}};
 }
 
-// Sixteen sums fill half of AVX-512's registers. Other lowerings need the rest to widen bytes.
+// Sixteen sums fill half of AVX-512's registers. AVX2 has half as many of half the size, but for bytes a tall
+// tile saves more in widening the weights than its spills cost.
 Launch DefaultCpuLaunch(const Features& features, const ProductSize& size, bool sums_floats) {
-  const int rows = PowerOfTwoUpTo(size.rows, 4);
-  int columns = sums_floats ? 32 : features.dot_vnni ? 64 : 64 / rows;
+  const bool is_tall = DotWidens(features) && !sums_floats;
+  const int rows = PowerOfTwoUpTo(size.rows, is_tall ? 8 : 4);
+  int columns = features.dot_vnni ? 64 : std::max(64 / rows, is_tall ? 32 : 16);
+  if (sums_floats) columns = HasFewRegisters(features) && rows == 4 ? 16 : 32;
   // So many weights stay in the first cache while the rows pass.
   if (size.rows > rows && size.depth <= 1024) columns = std::min(columns, 32);
   // A wide tile is not worth more than an eighth of wasted columns.
@@ -161,7 +165,8 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
   return launches;
 }
 
-std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size, int64_t taps) {
+std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size, bool sums_floats,
+                                   int64_t taps) {
   std::vector<Launch> launches;
   const auto add = [&](const Launch& launch) { AddOnce(launch, launches); };
   if (device.is_software() && device.target.language == Language::kOpenCl) {
@@ -176,6 +181,8 @@ std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& 
         size.rows * std::max<int64_t>(size.depth, 4) * size.columns <= (size.rows < 3 ? 1 << 17 : 1 << 19);
     if (is_small && size.depth > 0) add_tile(size.rows < 3 ? 1 : 4, 16);
     if (size.rows < 3 && size.depth > 0) add_tile(1, 64);
+    // Multiply-adds of floats leave no time to spill sums.
+    if (sums_floats && size.depth > 0 && HasFewRegisters(device.target.features)) add_tile(4, 16);
     if (size.columns <= 16 || size.depth == 0) add_tile(8, 16);
     for (const auto& [rows, columns] : {std::pair(4, 32), {8, 32}, {4, 64}, {8, 16}, {4, 16}})
       add_tile(rows, columns);

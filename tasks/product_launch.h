@@ -19,6 +19,7 @@ std::vector<Launch> ProductLaunches(const DeviceInfo& device, const ProductSize&
 
 // Likewise for a convolution or a batch of products. Its depth is the words of one tap, or 0 if it is
 // depthwise. `taps` counts those of all groups.
-std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size, int64_t taps = 1);
+std::vector<Launch> WindowLaunches(const DeviceInfo& device, const ProductSize& size, bool sums_floats,
+                                   int64_t taps = 1);
 
 }  // namespace rung
