@@ -43,9 +43,10 @@ I32 Dot(U32 a, U32 b, I32 sum) {
   return sum;
 }
 
-I32 DotWidened(U32 a, U32 even, U32 odd, I32 sum) {
-  Kernel& k = even.kernel();
-  return NativeDot(even.lanes(), k.Constant(a), even, k.Constant(sum), odd);
+I32 DotLess(U32 a, U32 b, I32 zero_point, I32 sum) {
+  Kernel& k = b.kernel();
+  return NativeDot(b.lanes(), k.Constant(a), b, k.Constant(sum),
+                   (Bitcast<U32>(zero_point) & 0xffff) * 0x10001);
 }
 
 MatrixTiles::MatrixTiles(Kernel& k, bool is_native) : k_(k) {

@@ -19,12 +19,11 @@ inline constexpr uint32_t kEachByte = 0x01010101;
 // overflow.
 I32 Dot(U32 a, U32 b, I32 sum);
 
-// Whether Dot widens its bytes to 16 bits, so that it is faster on a second operand that is widened already.
+// Whether Dot widens its bytes to 16 bits, where there is room to take a zero point off.
 inline bool DotWidens(const Features& features) { return HasFewRegisters(features); }
 
-// With DotWidens, for 4 lanes or more: Dot, where the second operand's bytes 0 and 2 are the signed halves of
-// `even`, and its bytes 1 and 3 those of `odd`.
-I32 DotWidened(U32 a, U32 even, U32 odd, I32 sum);
+// With DotWidens, for 4 lanes or more: Dot, with the signed byte `zero_point` taken off each byte of `b`.
+I32 DotLess(U32 a, U32 b, I32 zero_point, I32 sum);
 
 // A 16 x 32 times 32 x 8 product of bytes, which 32 adjacent invocations hold between them. With g and t the
 // quotient and remainder by 4 of an invocation's place among them, it has:

@@ -6,7 +6,7 @@
 namespace rung {
 
 // In the order that dot.cc prefers them.
-Spelling SpellDot(const Target& target, int lanes, bool is_widened) {
+Spelling SpellDot(const Target& target, int lanes, bool has_zero_point) {
   const Features& features = target.features;
   if (target.language == Language::kGlsl) {
     return {"signed_dot($0, $1, 0) + $2",
@@ -23,16 +23,14 @@ Spelling SpellDot(const Target& target, int lanes, bool is_widened) {
             "}\n"};
   }
   if (features.dot_avx2) {
-    return {
-        is_widened ? "dot_avx2_$N($0, $1, $3, $2)" : "dot_avx2_$N($0, even_bytes$N($1), odd_bytes$N($1), $2)",
-        absl::StrReplaceAll(
-            "uint$N odd_bytes$N(uint$N a) { return as_uint$N(as_$S(a) >> ($S)8); }\n"
-            "uint$N even_bytes$N(uint$N a) { return as_uint$N(as_$S(a) << ($S)8 >> ($S)8); }\n"
-            "$T dot_avx2_$N(uint$N a, uint$N even, uint$N odd, $T sum) {\n"
-            "  return sum + __builtin_ia32_pmaddwd$B(as_$S(even_bytes$N(a)), as_$S(even)) +\n"
-            "         __builtin_ia32_pmaddwd$B(as_$S(odd_bytes$N(a)), as_$S(odd));\n"
-            "}\n",
-            {{"$S", absl::StrCat("short", 2 * lanes)}, {"$B", absl::StrCat(32 * lanes)}})};
+    return {has_zero_point ? "dot_avx2_$N($0, $1, $2, $3)" : "dot_avx2_$N($0, $1, $2, (uint$N)0)",
+            absl::StrReplaceAll(
+                "$T dot_avx2_$N(uint$N a, uint$N b, $T sum, uint$N zero_point) {\n"
+                "  const $S x = as_$S(a), y = as_$S(b), zero = as_$S(zero_point), byte = 8;\n"
+                "  return sum + __builtin_ia32_pmaddwd$B(x << byte >> byte, (y << byte >> byte) - zero) +\n"
+                "         __builtin_ia32_pmaddwd$B(x >> byte, (y >> byte) - zero);\n"
+                "}\n",
+                {{"$S", absl::StrCat("short", 2 * lanes)}, {"$B", absl::StrCat(32 * lanes)}})};
   }
   if (features.dot_ptx) {
     return {"dot_ptx($0, $1, $2)",

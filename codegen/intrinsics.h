@@ -6,7 +6,7 @@
 
 namespace rung {
 
-Spelling SpellDot(const Target& target, int lanes, bool is_widened);
+Spelling SpellDot(const Target& target, int lanes, bool has_zero_point);
 // MultiplyHigh of 8 or 16 lanes, with Features::dot_avx2.
 Spelling SpellHighHalves(int lanes);
 

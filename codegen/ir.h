@@ -63,7 +63,7 @@ enum class Op {
   kBitcast,
   kHalfToFloat,
   kFloatToHalf,
-  kDot,        // operands: bytes, bytes and sums; or bytes, even halves, sums and odd halves
+  kDot,        // operands: bytes, bytes, sums, and for DotLess a zero point in both halves of a word
   kPickBytes,  // operands: a table of 256 bytes in four vectors, and words of indices
   kPickNear,   // operands: words of bytes, and of indices into the same 16 bytes; past those it gives 0
   kPickWords,  // operands: a table of 32 words in two vectors, and indices

@@ -107,7 +107,6 @@ class ConvolutionKernel final : public WindowKernel {
 
   void Accumulate() {
     const int rows = launch_.tile.rows;
-    const int parts = filters_.parts();
     const int64_t tap_words = spec_.weights.shape[3] / per_word_;
     // A CPU broadcasts a word as it loads it. A GPU takes 16 bytes at once if it can.
     const int step = launch_.cooperative ? static_cast<int>(std::gcd<int64_t>(tap_words, 4)) : 1;
@@ -121,7 +120,7 @@ class ConvolutionKernel final : public WindowKernel {
     };
     // A zero point of the weights is taken off through the sums of the rows.
     std::vector<Variable<int32_t>> row_sums;
-    for (int r = 0; r < rows && filters_.has_zero_point(); ++r)
+    for (int r = 0; r < rows && filters_.needs_input_sums(); ++r)
       row_sums.push_back(k_.Declare(I32(0).Broadcast(row_lanes)));
 
     const U32 zeros = launch_.cooperative ? U32(0) : UnevenZeros(k_, row_lanes);
@@ -140,16 +139,12 @@ class ConvolutionKernel final : public WindowKernel {
       }
       std::vector<U32> right_starts(tile_.vectors());
       for (int v = 0; v < tile_.vectors(); ++v)
-        right_starts[v] = filters_.form().WordAt(k_, tile_.line() + v * lanes_, tap * words * parts) / lanes_;
+        right_starts[v] = filters_.form().WordAt(k_, tile_.line() + v * lanes_, tap * words) / lanes_;
       k_.For(tile_.member(), words * count / step, launch_.tile.depth_split, [&](U32 at) {
         std::vector<U32> right(step * tile_.vectors());
-        const int stride = kWeightPanel / lanes_;
-        for (size_t i = 0; i < right.size(); ++i) {
-          right[i] = Generate(parts, [&](int part) {
-            return weights_.LoadAfter(right_starts[i / step] + (i % step * parts + part) * stride,
-                                      at * (step * parts * stride), lanes_);
-          });
-        }
+        for (size_t i = 0; i < right.size(); ++i)
+          right[i] = weights_.LoadAfter(right_starts[i / step] + i % step * (kWeightPanel / lanes_),
+                                        at * (step * kWeightPanel / lanes_), lanes_);
         for (int r = 0; r < rows; ++r) {
           const U32 loaded = image_.LoadAfter(left_starts[r], at, step);
           for (int word = 0; word < step; ++word) {

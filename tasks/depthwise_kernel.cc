@@ -129,17 +129,15 @@ class DepthwiseKernel final : public WindowKernel {
 
   // Dot takes the weights with their zero point, whose share is then taken off.
   U32 ExcessOf(U32 cell) {
-    if (!filters_.has_zero_point()) return {};
+    if (!filters_.needs_input_sums()) return {};
     return MultiplyAdd(cell, k_.Uniform("weight_zero_points", (filters_.zero_point() & 0xff) * kEachByte),
                        k_.Constant(U32(0)));
   }
-  U32 Less(U32 sum, U32 excess) const { return filters_.has_zero_point() ? sum - excess : sum; }
+  U32 Less(U32 sum, U32 excess) const { return filters_.needs_input_sums() ? sum - excess : sum; }
 
   U32 LoadWeights(U32 index, U32 channel) {
-    return Generate(filters_.parts(), [&](int part) {
-      const U32 first = (index * filters_.parts() + part) * k_.Size("filters", spec_.filters());
-      return LoadWords(weights_, DataType::kInt32, {first + channel, lanes_, alignment_});
-    });
+    return LoadWords(weights_, DataType::kInt32,
+                     {index * k_.Size("filters", spec_.filters()) + channel, lanes_, alignment_});
   }
 
   U32 PixelWords() { return k_.Size("pixel_words", spec_.channels() / per_word_); }

@@ -24,9 +24,6 @@ FilterLayout::FilterLayout(const ConvolutionSpec& spec, const Target& target, co
   band_ = static_cast<int>(CeilDiv(height, CeilDiv(height, 4)));
   input_shift_ = ShiftToLeftOfDot(target.features, spec.image.type);
   weight_shift_ = ShiftToRightOfDot(spec.weights.type);
-  // With few pixels, fetching the weights is the work.
-  if (DotWidens(target.features) && (spec.attr.is_depthwise || spec.pixels() >= 16)) parts_ = 2;
-  form_.words_per_line *= parts_;
 }
 
 U32 FilterLayout::GroupOf(U32 line) const {
@@ -74,29 +71,19 @@ absl::StatusOr<BufferRef> FilterLayout::PlanWeights(Plan& plan) const {
   return packed;
 }
 
-// Stores the parts of a word of weights, `stride` apart.
-void FilterLayout::Put(uint32_t word, uint32_t* place, int64_t stride) const {
-  word ^= FlipOf(weight_shift_);
-  const auto half = [&](int byte) -> uint32_t {
-    return (static_cast<int8_t>(word >> 8 * byte) - zero_point()) & 0xffff;
-  };
-  *place = parts_ == 1 ? word : half(0) | half(2) << 16;
-  if (parts_ == 2) place[stride] = half(1) | half(3) << 16;
-}
-
 std::vector<uint32_t> FilterLayout::PackWeights() const {
   std::vector<uint32_t> packed(form_.lines * form_.words_per_line);
   const std::byte* const source = spec_.weights.constant->bytes().data();
-  const int64_t words = form_.words_per_line / parts_;
+  const uint32_t flip = FlipOf(weight_shift_);
   for (int64_t line = 0; line < lines(); ++line) {
     const int64_t vector = RoundDown(line % group_lines_, lanes_);
     const int64_t filter =
         line / group_lines_ * group_filters_ + std::min(vector, group_filters_ - lanes_) + line % lanes_;
     const int64_t first = form_.WordAt(line, 0);
-    for (int64_t word = 0; word < words; ++word) {
+    for (int64_t word = 0; word < form_.words_per_line; ++word) {
       uint32_t bits = 0;
-      std::memcpy(&bits, source + 4 * (filter * words + word), 4);
-      Put(bits, &packed[first + word * parts_ * kWeightPanel], kWeightPanel);
+      std::memcpy(&bits, source + 4 * (filter * form_.words_per_line + word), 4);
+      packed[first + word * kWeightPanel] = bits ^ flip;
     }
   }
   return packed;
@@ -105,25 +92,16 @@ std::vector<uint32_t> FilterLayout::PackWeights() const {
 std::vector<uint32_t> FilterLayout::PackBands() const {
   const HostTensor& weights = *spec_.weights.constant;
   const int32_t zero_point = spec_.attr.weight_zero_point;
-  const int64_t filters = spec_.filters();
-  const int64_t height = weights.shape()[1];
-  const int64_t row_size = weights.size() / height;
-  std::vector<uint32_t> packed(bands() * row_size * parts_);
-  for (int64_t band = 0; band < bands(); ++band) {
+  const int64_t row_size = weights.size() / weights.shape()[1];
+  // Bytes that no row fills stand for zero.
+  std::vector<uint32_t> packed(bands() * row_size, ((zero_point + weight_shift_) & 0xff) * kEachByte);
+  for (int64_t row = 0; row < weights.shape()[1]; ++row) {
+    const int64_t shift = row % band_ * 8;
+    uint32_t* const words = &packed[row / band_ * row_size];
     for (int64_t i = 0; i < row_size; ++i) {
-      // Bytes that no row fills stand for zero.
-      const auto weight = [&](int byte) {
-        const int64_t row = band * band_ + byte;
-        return byte < band_ && row < height ? weights.GetInt(row * row_size + i) : zero_point;
-      };
-      uint32_t* const place = &packed[(band * row_size + RoundDown(i, filters)) * parts_ + i % filters];
-      if (!uses_dot_) {
-        *place = weight(0) - zero_point;
-        continue;
-      }
-      uint32_t word = 0;
-      for (int byte = 0; byte < 4; ++byte) word |= static_cast<uint32_t>(weight(byte) & 0xff) << 8 * byte;
-      Put(word, place, filters);
+      const int32_t weight = weights.GetInt(row * row_size + i);
+      words[i] = uses_dot_ ? words[i] ^ static_cast<uint32_t>((weight ^ zero_point) & 0xff) << shift
+                           : weight - zero_point;
     }
   }
   return packed;

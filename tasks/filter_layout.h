@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rung/codegen/dot.h>
 #include <rung/tasks/convolution_kernel.h>
 #include <rung/tasks/packed_matrix.h>
 
@@ -19,14 +20,13 @@ class FilterLayout {
   // What takes stored inputs to the bytes that Dot wants.
   int32_t input_shift() const { return input_shift_; }
 
-  // Where Dot would widen the weights again and again, each word is stored as two, for DotWidened. Those have
-  // the zero point taken off.
-  int parts() const { return parts_; }
-  // Whether sums of the inputs must make up for the weights' zero point, and the point as it is stored.
-  bool has_zero_point() const {
-    return uses_dot_ && parts_ == 1 && (spec_.attr.weight_zero_point != 0 || weight_shift_ != 0);
-  }
+  // The weights' zero point as they are stored, and whether Dot meets one. It is taken off either by DotLess,
+  // or afterwards, through sums of the inputs.
   int32_t zero_point() const { return spec_.attr.weight_zero_point + weight_shift_; }
+  bool has_zero_point() const {
+    return uses_dot_ && (spec_.attr.weight_zero_point != 0 || weight_shift_ != 0);
+  }
+  bool needs_input_sums() const { return has_zero_point() && !DotWidens(target_.features); }
 
   // A depthwise filter has a word for each channel, column and band of rows. Only Dot takes several rows at
   // once.
@@ -49,7 +49,7 @@ class FilterLayout {
 
  private:
   U32 WithinGroup(U32 line) const;
-  void Put(uint32_t word, uint32_t* place, int64_t stride) const;
+
   std::vector<uint32_t> PackWeights() const;
   std::vector<uint32_t> PackBands() const;
 
@@ -60,7 +60,7 @@ class FilterLayout {
   int64_t group_lines_;
   PackedMatrix form_;
   bool uses_dot_ = false;
-  int parts_ = 1;
+
   int band_ = 1;
   int32_t input_shift_ = 0;
   int32_t weight_shift_ = 0;

@@ -55,9 +55,10 @@ U32 WindowKernel::Padding() {
 U32 WindowKernel::MultiplyAdd(U32 x, U32 weight, U32 sum) const {
   if (spec_.sums_floats())
     return Bitcast<U32>(MultiplyAddApproximate(Bitcast<F32>(weight), Bitcast<F32>(x), Bitcast<F32>(sum)));
-  if (filters_.parts() == 2)
-    return Bitcast<U32>(
-        DotWidened(x, weight.Slice(0, lanes_), weight.Slice(lanes_, lanes_), Bitcast<I32>(sum)));
+  if (filters_.has_zero_point() && !filters_.needs_input_sums()) {
+    const I32 zero_point = weight.kernel().Uniform("weight_zero_point", filters_.zero_point());
+    return Bitcast<U32>(DotLess(x, weight, zero_point, Bitcast<I32>(sum)));
+  }
   return filters_.uses_dot() ? Bitcast<U32>(Dot(x, weight, Bitcast<I32>(sum))) : sum + x * weight;
 }
 

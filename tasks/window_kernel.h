@@ -31,7 +31,6 @@ class WindowKernel {
   Corner CornerOf(U32 output_row, U32 output_column);
   // What a word of padding holds.
   U32 Padding();
-  // `weight` has a vector for each of FilterLayout::parts.
   U32 MultiplyAdd(U32 x, U32 weight, U32 sum) const;
   // Adds the bias to a pixel's vector of sums from `line`, applies the epilogue, and stores.
   void Finish(U32 pixel, U32 line, U32 sum);
