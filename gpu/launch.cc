@@ -28,14 +28,12 @@ Launch DefaultStreamingLaunch(const DeviceInfo& device, const Stream& stream) {
 }  // namespace
 
 std::string Launch::ToString() const {
-  const std::string work = tile == Tile() ? absl::StrCat("lanes ", lanes, ", repeats ", repeats)
-                                          : absl::StrCat(tile.is_matrix   ? "matrix tile "
-                                                         : tile.is_shared ? "shared tile "
-                                                                          : "tile ",
-                                                         tile.rows, "x", tile.columns, ", ", tile.across,
-                                                         " across, K in ", tile.depth_split);
-  return absl::StrCat("group ", group_size, ", ", work, cooperative ? "" : ", solitary",
-                      is_single ? ", single" : "");
+  std::string text = absl::StrCat("group ", group_size, ", lanes ", lanes, ", repeats ", repeats);
+  if (tile != Tile()) {
+    absl::StrAppend(&text, tile.is_matrix ? ", matrix" : "", tile.is_shared ? ", shared" : "", ", tile ",
+                    tile.rows, "x", tile.columns, ", ", tile.across, " across, K in ", tile.depth_split);
+  }
+  return absl::StrCat(text, cooperative ? "" : ", solitary", is_single ? ", single" : "");
 }
 
 int64_t StretchOf(const Launch& launch, int64_t count, int64_t most) {

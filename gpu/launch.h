@@ -40,6 +40,7 @@ struct Launch {
   // Whether one invocation does all, as suits a CPU when the work is over before a second core would start.
   bool is_single = false;
 
+  // Unequal launches have unequal texts, by which the cache knows them.
   std::string ToString() const;
   bool operator==(const Launch&) const = default;
 };

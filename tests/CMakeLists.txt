@@ -9,7 +9,7 @@ rung_program(rung_test
   SOURCES support/device_test.cc
           base/shape_test.cc
           codegen/language_test.cc codegen/primitives_test.cc
-          gpu/cache_test.cc gpu/probe_test.cc gpu/runtime_test.cc
+          gpu/cache_test.cc gpu/probe_test.cc gpu/runtime_test.cc gpu/tuner_test.cc
           tasks/elementwise_test.cc tasks/fake_quant_test.cc tasks/quantize_and_dequantize_v2_test.cc
           tasks/product_test.cc tasks/recorded_test.cc tasks/shape_functions_test.cc tasks/uniform_test.cc
           tasks/transpose_test.cc tasks/weight_only_dot_test.cc

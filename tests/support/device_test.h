@@ -40,8 +40,10 @@ std::vector<Backend> Backends();
 }  // namespace rung::test
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define RUNG_DEVICE_SUITE(Suite)                                   \
-  class Suite : public DeviceTest {};                              \
+#define RUNG_ON_EACH_BACKEND(Suite)                                \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(Backends()), \
                            [](const auto& test) { return std::string(NameOf(test.param)); })
+#define RUNG_DEVICE_SUITE(Suite)      \
+  class Suite : public DeviceTest {}; \
+  RUNG_ON_EACH_BACKEND(Suite)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -10,7 +10,6 @@
 #include <random>
 
 #include "../support/device_test.h"
-#include "../support/temporary_folder.h"
 
 namespace rung::test {
 namespace {
@@ -192,35 +191,6 @@ TEST_P(ProductTest, LargestSumsDoNotOverflow) {
   };
   EXPECT_TRUE(Gives(extreme(kLimit), Bytes({1, 1}, {-255 * 255 * kLimit}, kInt32)));
   EXPECT_TRUE(FailsWith(Prepare(extreme(kLimit + 1), Parameters::kConstant), "limit of 33025"));
-}
-
-TEST_P(ProductTest, ATunedLaunchIsKeptAndChangesNoBit) {
-  const TemporaryFolder folder;
-  const Sample sample = Random(Hybrid(2, 64, 64));
-  PreparedSample prepared = Must(Prepare(sample, Parameters::kConstant));
-  // The default is a long way round, so the other must win.
-  const Launch slow = {.group_size = 64, .tile = {16, 4, 4, 16}};
-  const Launch fast = {.group_size = 4, .tile = {2, 4, 4, 1}};
-  prepared.operation.launches = [&](const DeviceInfo&) { return std::vector{slow, fast}; };
-  prepared.operation.plan = [&, once = prepared.operation.plan](const DeviceInfo& device,
-                                                                const Launch& launch, Plan& plan) {
-    for (int i = 0; i < (launch == slow ? 10 : 1); ++i) RUNG_RETURN_IF_ERROR(once(device, fast, plan));
-    return absl::OkStatus();
-  };
-  const auto open = [&] { return Must(Runtime::Create(NewDevice(), {.cache_folder = folder.path()})); };
-  const std::unique_ptr<Runtime> first = open();
-  const Runtime::Tensors tensors = Must(first->MakeResident(prepared.operation, prepared.inputs));
-  EXPECT_EQ(Must(first->Tune(prepared.operation, tensors.inputs, tensors.outputs, {.budget_seconds = 0})),
-            slow);
-  int tried = 0;
-  EXPECT_EQ(Must(first->Tune(prepared.operation, tensors.inputs, tensors.outputs,
-                             {1e6, [&](int done, int) { tried = done; }})),
-            fast);
-  EXPECT_EQ(tried, 2);
-  EXPECT_TRUE(
-      SameBits(Must(sample.operation.reference(sample.inputs)), Must(first->Download(tensors.outputs[0]))));
-  EXPECT_EQ(open()->LaunchOf(prepared.operation), fast);
-  EXPECT_EQ(runtime().LaunchOf(prepared.operation), slow);
 }
 
 TEST(ProductPlan, PacksConstantsOnceAndKeepsLittleElse) {
