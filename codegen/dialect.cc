@@ -224,26 +224,35 @@ std::string OpenClConversion(const Target& target, const std::string& value, con
 
 std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
   std::vector<std::string> parameters;
-  std::string shared;
+  std::string locals;
   for (const MemoryDecl& memory : code.memories) {
     if (memory.is_buffer()) {
       const bool is_input = memory.kind == MemoryDecl::Kind::kInput;
       parameters.push_back(
           absl::StrCat("__global ", is_input ? "const " : "", "uint* restrict ", MemoryName(memory)));
     } else {
-      absl::StrAppend(&shared, "  __local uint", Suffix(memory.lanes), " ", MemoryName(memory), "[",
+      absl::StrAppend(&locals, "  __local uint", Suffix(memory.lanes), " ", MemoryName(memory), "[",
                       memory.count, "];\n");
     }
   }
-  for (const UniformDecl& uniform : code.uniforms) {
-    parameters.push_back(LocalPrefix(Language::kOpenCl, {uniform.scalar, 1}, false) + UniformName(uniform));
+  for (size_t i = 0; i < code.uniforms.size(); ++i) {
+    const std::string argument = absl::StrCat("uniforms", i / kUniformsPerArgument);
+    if (i % kUniformsPerArgument == 0)
+      parameters.push_back(absl::StrCat("const uint", kUniformsPerArgument, " ", argument));
+    const Type type = {code.uniforms[i].scalar, 1};
+    const std::string word = absl::StrCat(argument, ".s", absl::Hex(i % kUniformsPerArgument));
+    absl::StrAppend(
+        &locals, "  ", LocalPrefix(Language::kOpenCl, type, false), UniformName(code.uniforms[i]), " = ",
+        type.scalar == Scalar::kU32 ? word
+                                    : absl::StrCat("as_", TypeName(Language::kOpenCl, type), "(", word, ")"),
+        ";\n");
   }
   const bool has_wide = std::any_of(code.instructions.begin(), code.instructions.end(),
                                     [](const Instruction& i) { return i.type.lanes > kMaxLanes; });
   return absl::StrCat("#pragma OPENCL FP_CONTRACT OFF\n\n", has_wide ? kWideTypes : "", helpers,
                       "__kernel __attribute__((reqd_work_group_size(", code.group_size,
                       ", 1, 1)))\nvoid rung_", code.name, "(\n    ", absl::StrJoin(parameters, ",\n    "),
-                      ") {\n", shared);
+                      ") {\n", locals);
 }
 
 // Older releases of glslang lack GL_KHR_cooperative_matrix, so the SPIR-V types are spelled out. Nor can they

@@ -134,6 +134,9 @@ struct UniformDecl {
   uint32_t bits = 0;
 };
 
+// An OpenCL kernel takes its uniforms in vectors, as a driver pays for each argument at each launch.
+inline constexpr int kUniformsPerArgument = 16;
+
 struct KernelCode {
   std::string name;
   int group_size = 1;

@@ -2,6 +2,7 @@
 
 #include <rung/backends/opencl/embedding.h>
 #include <rung/backends/opencl/program.h>
+#include <rung/base/shape.h>
 
 namespace rung::opencl {
 namespace {
@@ -32,9 +33,11 @@ class ClRecording final : public Recording {
       RUNG_RETURN_IF_ERROR(
           Check(api.SetKernelArg(kernel.get(), argument++, sizeof(cl_mem), &memory), "clSetKernelArg"));
     }
-    for (const uint32_t& uniform : dispatch.uniforms) {
+    dispatch.uniforms.resize(RoundUp(std::ssize(dispatch.uniforms), kUniformsPerArgument));
+    for (size_t i = 0; i < dispatch.uniforms.size(); i += kUniformsPerArgument) {
       RUNG_RETURN_IF_ERROR(
-          Check(api.SetKernelArg(kernel.get(), argument++, sizeof(uniform), &uniform), "clSetKernelArg"));
+          Check(api.SetKernelArg(kernel.get(), argument++, 4 * kUniformsPerArgument, &dispatch.uniforms[i]),
+                "clSetKernelArg"));
     }
     commands_.push_back({std::move(kernel), dispatch.groups * program.group_size(), program.group_size()});
     dispatches_.push_back(std::move(dispatch));

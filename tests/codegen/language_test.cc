@@ -37,9 +37,10 @@ __kernel __attribute__((reqd_work_group_size(64, 1, 1)))
 void rung_test(
     __global const uint* restrict m_in,
     __global uint* restrict m_out,
-    const uint u_first_group,
-    const uint u_count,
-    const float u_scale) {
+    const uint16 uniforms0) {
+  const uint u_first_group = uniforms0.s0;
+  const uint u_count = uniforms0.s1;
+  const float u_scale = as_float(uniforms0.s2);
   if (((uint)get_local_id(0)) < u_count) {
     const uint8 v0 = ((__global const uint8*)m_in)[(uint)get_local_id(0)];
     const float8 v1 = as_float8(v0) * ((float8)(u_scale));
