@@ -158,8 +158,8 @@ class ConvolutionKernel final : public WindowKernel {
       });
     });
     for (int r = 0; r < std::ssize(row_sums); ++r) {
-      const U32 excess = spread(Bitcast<U32>(row_sums[r].Get()) *
-                                Bitcast<U32>(k_.Uniform("weight_zero_point", filters_.zero_point())));
+      const U32 excess = Bitcast<U32>(row_sums[r].Get()) *
+                         Bitcast<U32>(k_.Uniform("weight_zero_point", filters_.zero_point()));
       for (int v = 0; v < tile_.vectors(); ++v) tile_.sum(r, v).Set(tile_.sum(r, v).Get() - excess);
     }
   }

@@ -3,6 +3,7 @@
 #include <rung/codegen/packing.h>
 #include <rung/tasks/element_access.h>
 #include <rung/tasks/product_kernel.h>
+#include <rung/tasks/sum_tile.h>
 #include <rung/tasks/window_kernel.h>
 
 #include <numeric>
@@ -29,6 +30,8 @@ class DepthwiseKernel final : public WindowKernel {
   struct Band {
     std::vector<U32> first_words;
     U32 mask;
+    // The image's width if no row is padding, else 0.
+    U32 whole_width;
   };
 
   int64_t Build() override {
@@ -60,10 +63,7 @@ class DepthwiseKernel final : public WindowKernel {
       k_.If(k_.GlobalIndex() < k_.Size("walks", walks), [&] { walk(k_.GlobalIndex()); });
       return walks;
     }
-    const int64_t stretch = StretchOf(launch_, walks, slides_ ? 16 * launch_.repeats : 1);
-    const U32 first = k_.GlobalIndex() * k_.Size("stretch", stretch);
-    k_.For(first, Min(first + k_.Size("stretch", stretch), k_.Size("walks", walks)), 1, walk);
-    return CeilDiv(walks, stretch);
+    return ForStretch(k_, launch_, walks, slides_ ? 16 * launch_.repeats : 1, walk);
   }
 
   void Walk(U32 output_row, U32 first_column, U32 line, U32 length) {
@@ -145,11 +145,12 @@ class DepthwiseKernel final : public WindowKernel {
   Band BandOf(const Corner& corner, U32 index) {
     const U32 height = k_.Size("height", spec_.image.shape[1]);
     const U32 row_words = k_.Size("width", spec_.image.shape[2]) * PixelWords();
-    Band band = {.mask = k_.Constant(U32(0))};
+    Band band = {.mask = k_.Constant(U32(0)), .whole_width = k_.Size("width", spec_.image.shape[2])};
     for (int i = 0; i < filters_.band(); ++i) {
       const U32 y = corner.y + (index * filters_.band() + i) * k_.Size("dilation_y", attr_.rows.dilation);
       band.first_words.push_back((corner.first_row + Min(y, height - 1)) * row_words);
       band.mask = band.mask | Select(y < height, U32(filters_.uses_dot() ? 0xffu << 8 * i : ~0u), 0);
+      band.whole_width = Select(y < height, band.whole_width, 0);
     }
     return band;
   }
@@ -164,15 +165,26 @@ class DepthwiseKernel final : public WindowKernel {
         return image_.LoadBytes(offset * 4, words, first_word);
       return LoadWords(image_, DataType::kInt32, {first_word + offset, words, alignment_ / per_word_});
     };
-    if (!filters_.uses_dot()) {
-      const U32 cell = Select(x < (width & band.mask), load(band.first_words[0]), Padding());
-      return spec_.sums_floats() ? cell : Bitcast<U32>(I32(ToElements(cell, spec_.image.type)));
+    U32 cell = load(band.first_words[0]);
+    if (filters_.uses_dot()) {
+      cell = UnpackUnsigned(cell, 8);
+      for (int i = 1; i < filters_.band(); ++i)
+        cell = cell | UnpackUnsigned(load(band.first_words[i]), 8) << 8 * i;
     }
-    U32 cell = UnpackUnsigned(load(band.first_words[0]), 8);
-    for (int i = 1; i < filters_.band(); ++i)
-      cell = cell | UnpackUnsigned(load(band.first_words[i]), 8) << 8 * i;
-    const U32 padding = Padding() ^ FlipOf(filters_.input_shift());
-    return Select(x < width, (cell & band.mask) ^ (padding ^ (Padding() & band.mask)), padding);
+    const auto padded = [&] {
+      const U32 mask = Select(x < width, band.mask, 0);
+      return (cell & mask) | (Padding() & (mask ^ ~0u));
+    };
+    if (launch_.cooperative) return OperandOf(padded());
+    // Most cells meet no padding, and a CPU can afford to tell them apart.
+    const Variable<uint32_t> result = k_.Declare(cell);
+    k_.If(x >= band.whole_width, [&] { result.Set(padded()); });
+    return OperandOf(result.Get());
+  }
+
+  U32 OperandOf(U32 cell) const {
+    if (filters_.uses_dot()) return cell ^ FlipOf(filters_.input_shift());
+    return spec_.sums_floats() ? cell : Bitcast<U32>(I32(ToElements(cell, spec_.image.type)));
   }
 
   int64_t taps_;

@@ -82,8 +82,11 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
                              column));
     words.push_back(formula.ReadTable(table, Strides::Broadcast(table.shape(), shape)));
   }
-  formula.body = [words, rounds_twice, is_small, zero_point = attr.zero_point, lowest = attr.lowest,
-                  highest = attr.highest](Site& site) {
+  // A CPU clamps to the ends of a type for nothing as it packs.
+  const bool saturates =
+      is_small && attr.lowest == LowestOf(attr.type) && attr.highest == HighestOf(attr.type);
+  formula.body = [words, rounds_twice, is_small, saturates, zero_point = attr.zero_point,
+                  lowest = attr.lowest, highest = attr.highest](Site& site) {
     Kernel& k = site.kernel();
     const I32 x = site.Int(0);
     std::vector<U32> factor(words.size());
@@ -92,6 +95,7 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
     const I32 scaled = is_small       ? MultiplySmall(x, Bitcast<I32>(factor[0]), exponent)
                        : rounds_twice ? MultiplyRoundingTwice(x, Bitcast<I32>(factor[0]), exponent)
                                       : MultiplyAsFloat64(x, factor[0], factor[1], exponent);
+    if (saturates) return Clamp(scaled + k.Uniform("zero_point", zero_point), lowest, highest).any();
     const I32 capped = Min(scaled, k.Uniform("highest", highest - zero_point));
     return (Max(capped, k.Uniform("lowest", lowest - zero_point)) + k.Uniform("zero_point", zero_point))
         .any();

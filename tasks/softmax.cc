@@ -21,6 +21,9 @@ namespace {
 // Fixed-point sums stop here, far beyond where every result is the least.
 constexpr uint32_t kFullSum = 1 << 29;
 
+// So many exponentials are kept from the sums for the shares, and not found twice.
+constexpr int kMostKept = 1 << 14;
+
 // Floats have a beta, and bytes a table.
 struct Parameters {
   float beta = 1;
@@ -103,21 +106,29 @@ class SoftmaxKernel {
         output_(k_.Output("shares")),
         row_length_(k_.Size("length", length_)),
         row_count_(k_.Size("rows", rows_)),
-        first_row_(k_.GlobalIndex() / team_ * team_rows_) {}
+        first_row_(k_.GlobalIndex() / team_ * team_rows_) {
+    // A CPU's shared memory is its cache.
+    if (follows_rows_ && launch.group_size == 1 && team_rows_ * RoundUp(length_, lanes_) <= kMostKept &&
+        4 * kMostKept <= device.target.limits.shared_bytes)
+      kept_ = k_.Shared("exponentials_kept", kMostKept / lanes_, lanes_);
+  }
 
   absl::Status AddTo(Plan& plan, std::vector<BufferRef> bindings) {
     // Lane i of these is for the team's row i.
     const Variable<uint32_t> greatest = k_.Declare(arithmetic_.Least().Broadcast(team_rows_));
     const Variable<uint32_t> sums = k_.Declare(U32(1).Broadcast(team_rows_));
     ForEachRow([&](U32 i) {
-      const U32 top = FoldRow("greatest", first_row_ + i, arithmetic_.Least(), std::identity(),
-                              std::bind_front(&Arithmetic::Greater, &arithmetic_));
+      const U32 top = FoldRow(
+          "greatest", first_row_ + i, arithmetic_.Least(), [](const Vector& v) { return v.logits; },
+          std::bind_front(&Arithmetic::Greater, &arithmetic_));
       greatest.Set(Select(k_.Ramp(team_rows_) == i, top, greatest.Get()));
     });
     const U32 tops = greatest.Get();
     ForEachRow([&](U32 i) {
-      const auto term = [&](U32 logits) {
-        return arithmetic_.Term(arithmetic_.Exponential(logits, PickLanes(tops, i)));
+      const auto term = [&](const Vector& v) {
+        const U32 exponential = arithmetic_.Exponential(v.logits, PickLanes(tops, i));
+        if (kept_) kept_->Store(PlaceOf(i, v), exponential);
+        return arithmetic_.Term(exponential);
       };
       const U32 sum =
           FoldRow("sum", first_row_ + i, 0, term, std::bind_front(&Arithmetic::Sum, &arithmetic_));
@@ -128,7 +139,18 @@ class SoftmaxKernel {
   }
 
  private:
-  using Visit = std::function<void(U32 position, U32 logits, Bool is_wanted)>;
+  struct Vector {
+    U32 position;
+    U32 logits;
+    // Whether a lane is the first for an element of the row.
+    Bool is_wanted;
+    // Where vectors follow rows: how many of this row came before.
+    U32 turn;
+  };
+
+  U32 PlaceOf(U32 own_row, const Vector& v) {
+    return own_row * k_.Size("row_vectors", CeilDiv(length_, lanes_)) + v.turn;
+  }
 
   int TeamRows() const {
     if (!follows_rows_) return lanes_ / static_cast<int>(std::gcd(length_, lanes_));
@@ -144,9 +166,8 @@ class SoftmaxKernel {
     });
   }
 
-  // Visits the vectors that hold `count` rows from `row`, of those that exist. A lane is wanted if it is the
-  // first for an element of that row.
-  void ForVectors(U32 row, int count, const Visit& visit) {
+  // Visits the vectors that hold `count` rows from `row`, of those that exist.
+  void ForVectors(U32 row, int count, const std::function<void(const Vector&)>& visit) {
     const auto load = [&](U32 position, int alignment) {
       const U32 bits = LoadBits(input_, type_, {position, lanes_, alignment});
       return IsFloat(type_) ? Bitcast<U32>(FlushDenormal(Bitcast<F32>(bits))) : bits;
@@ -155,48 +176,48 @@ class SoftmaxKernel {
     if (follows_rows_) {
       return k_.For(0, Select(row < row_count_, row_length_, 0), lanes_, [&](U32 next) {
         const U32 column = Min(next, row_length_ - lanes_);
-        visit(start + column, load(start + column, 1), column + k_.Ramp(lanes_) >= next);
+        visit({start + column, load(start + column, 1), column + k_.Ramp(lanes_) >= next, next / lanes_});
       });
     }
     const U32 end = (Min(row + count, row_count_) * row_length_ + (lanes_ - 1)) / lanes_;
     k_.For(Select(row < row_count_, start / lanes_ + (k_.GlobalIndex() & (team_ - 1)), end), end, team_,
            [&](U32 index) {
-             visit(index * lanes_, load(index * lanes_, lanes_),
-                   index * lanes_ - start + k_.Ramp(lanes_) < row_length_);
+             visit({index * lanes_, load(index * lanes_, lanes_),
+                    index * lanes_ - start + k_.Ramp(lanes_) < row_length_});
            });
   }
 
-  U32 FoldRow(const char* name, U32 row, U32 start, const std::function<U32(U32)>& term,
+  U32 FoldRow(const char* name, U32 row, U32 start, const std::function<U32(const Vector&)>& term,
               const std::function<U32(U32, U32)>& combine) {
     const Variable<uint32_t> total = k_.Declare(start.Broadcast(lanes_));
-    ForVectors(row, 1, [&](U32, U32 logits, Bool is_wanted) {
-      const U32 next = combine(total.Get(), term(logits));
-      total.Set(length_ % lanes_ == 0 ? next : Select(is_wanted, next, total.Get()));
+    ForVectors(row, 1, [&](const Vector& v) {
+      const U32 next = combine(total.Get(), term(v));
+      total.Set(length_ % lanes_ == 0 ? next : Select(v.is_wanted, next, total.Get()));
     });
     return ReduceOverTeam(k_, name, ReduceLanes(total.Get(), combine), team_, combine);
   }
 
   void StoreShares(U32 greatest, const std::pair<U32, U32>& scale) {
-    const auto shares_of = [&](U32 logits, U32 row) {
-      const U32 exponential = arithmetic_.Exponential(logits, PickLanes(greatest, row));
+    const auto shares_of = [&](const Vector& v, U32 row) {
+      const U32 exponential = kept_ ? kept_->Load(PlaceOf(row, v), lanes_)
+                                    : arithmetic_.Exponential(v.logits, PickLanes(greatest, row));
       return arithmetic_.Result(exponential, PickLanes(scale.first, row), PickLanes(scale.second, row));
     };
     if (follows_rows_) {
       k_.If(row_count_ - 1 - first_row_ < team_rows_,
             [&] { ClearPadding(output_, type_, row_count_ * row_length_); });
       return ForEachRow([&](U32 i) {
-        ForVectors(first_row_ + i, 1, [&](U32 position, U32 logits, Bool) {
-          StoreElements(output_, type_, position, shares_of(logits, i));
-        });
+        ForVectors(first_row_ + i, 1,
+                   [&](const Vector& v) { StoreElements(output_, type_, v.position, shares_of(v, i)); });
       });
     }
-    ForVectors(first_row_, team_rows_, [&](U32 position, U32 logits, Bool) {
-      const U32 each = position + k_.Ramp(lanes_);
+    ForVectors(first_row_, team_rows_, [&](const Vector& v) {
+      const U32 each = v.position + k_.Ramp(lanes_);
       U32 row = k_.Constant(U32(0));
       for (int i = 1; i < team_rows_; ++i)
         row = Select(each - first_row_ * row_length_ >= row_length_ * i, i, row);
-      const U32 shares = shares_of(logits, row);
-      output_.Store(position / lanes_,
+      const U32 shares = shares_of(v, row);
+      output_.Store(v.position / lanes_,
                     IsFloat(type_) ? shares : Pack(Select(each < row_count_ * row_length_, shares, 0), 8));
     });
   }
@@ -215,6 +236,7 @@ class SoftmaxKernel {
   U32 row_length_;
   U32 row_count_;
   U32 first_row_;
+  std::optional<Memory> kept_;
 };
 
 absl::Status PlanSoftmax(const TensorDef& def, const Parameters& parameters, const DeviceInfo& device,

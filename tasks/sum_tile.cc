@@ -49,10 +49,7 @@ int64_t SumTile::Build(const Stages& stages) {
     return groups * launch_.group_size;
   }
   // A lone invocation is a CPU's loop.
-  const int64_t stretch = StretchOf(launch_, groups, 16 * launch_.repeats);
-  const U32 first = k_.GroupIndex() * k_.Size("stretch", stretch);
-  k_.For(first, Min(first + k_.Size("stretch", stretch), k_.Size("tiles", groups)), 1, build_group);
-  return CeilDiv(groups, stretch);
+  return ForStretch(k_, launch_, groups, 16 * launch_.repeats, build_group);
 }
 
 void SumTile::BuildTile(const Stages& stages) {
@@ -116,6 +113,14 @@ void SumTile::MergeAndFinish(const Stages& stages, Bool is_real) {
             });
     }
   }
+}
+
+int64_t ForStretch(Kernel& k, const Launch& launch, int64_t count, int64_t most,
+                   const std::function<void(U32)>& body) {
+  const int64_t stretch = StretchOf(launch, count, most);
+  const U32 first = k.GlobalIndex() * k.Size("stretch", stretch);
+  k.For(first, Min(first + k.Size("stretch", stretch), k.Size("pieces", count)), 1, body);
+  return CeilDiv(count, stretch);
 }
 
 void StoreResults(const Memory& output, DataType type, const Positions& at, U32 overlap, U32 bits) {

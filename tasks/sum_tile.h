@@ -62,6 +62,11 @@ class SumTile {
   std::vector<Variable<uint32_t>> sums_;
 };
 
+// Deals `count` pieces of work out to a CPU's invocations, as StretchOf says, and returns how many that
+// takes.
+int64_t ForStretch(Kernel& k, const Launch& launch, int64_t count, int64_t most,
+                   const std::function<void(U32)>& body);
+
 // Zeros that a CPU's compiler cannot see to be equal. They keep it from working on a word before it
 // broadcasts it.
 inline U32 UnevenZeros(Kernel& k, int lanes) { return k.Ramp(lanes) * k.Size("zero", 0); }
