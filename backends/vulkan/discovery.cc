@@ -101,13 +101,17 @@ absl::StatusOr<std::unique_ptr<Device>> Open(const PhysicalDevice& physical, con
 absl::StatusOr<std::vector<AvailableDevice>> Discover() {
   RUNG_ASSIGN_OR_RETURN(const std::vector<PhysicalDevice> devices, ListPhysicalDevices());
   std::vector<AvailableDevice> found;
-  found.reserve(devices.size());
+  // One broken driver does not hide the others.
+  absl::Status failure;
   for (const PhysicalDevice& device : devices) {
-    RUNG_ASSIGN_OR_RETURN(const DeviceInfo offered, Describe(device, {true, true, true}));
-    found.push_back({offered, [device](const DeviceInfo& info) { return Open(device, info); }});
+    const absl::StatusOr<DeviceInfo> offered = Describe(device, {true, true, true});
+    failure.Update(offered.status());
+    if (offered.ok())
+      found.push_back({*offered, [device](const DeviceInfo& info) { return Open(device, info); }});
   }
-  if (found.empty()) return absl::UnavailableError("no driver has a Vulkan 1.1 device with a compute queue");
-  return found;
+  if (!found.empty()) return found;
+  RUNG_RETURN_IF_ERROR(failure);
+  return absl::UnavailableError("no driver has a Vulkan 1.1 device with a compute queue");
 }
 
 absl::StatusOr<std::unique_ptr<Runtime>> AdoptRuntime(const HostDevice& host, const RuntimeOptions& options) {

@@ -25,7 +25,10 @@ MockDriver& Driver() {
 
 class WithMock : public testing::Test {
  protected:
-  ~WithMock() override { driver_.fault_of = nullptr; }
+  ~WithMock() override {
+    driver_.fault_of = nullptr;
+    driver_.repeats_device = false;
+  }
 
   void ExpectNothingLeft() {
     for (const auto& [object, call] : std::exchange(driver_.held, {}))
@@ -167,6 +170,16 @@ TEST_F(WithMock, TheDefaultIsVulkanWhereverOpenClBreaks) {
     EXPECT_FALSE(OpenRuntime({.backend = Backend::kOpenCl, .profile = Profile::kMinimal}).ok()) << broken;
     ExpectNothingLeft();
   }
+}
+
+TEST_F(WithMock, ABrokenVulkanDeviceHidesNoOther) {
+  driver_.repeats_device = true;
+  EXPECT_EQ(Must(ListDevices(Backend::kVulkan)).size(), 2u);
+  int asked = 0;
+  driver_.fault_of = [&](auto call) {
+    return call == "vkEnumerateDeviceExtensionProperties" && asked++ == 0 ? Fault::kFailure : Fault::kNone;
+  };
+  EXPECT_EQ(Must(ListDevices(Backend::kVulkan)).size(), 1u);
 }
 
 TEST_F(WithMock, WithBothBrokenTheErrorSaysWhatWasTried) {

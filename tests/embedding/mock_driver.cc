@@ -133,6 +133,13 @@ struct VulkanHook<kName, Result (*)(Arguments...)> {
     if constexpr (kCreates) {
       if (result == VK_SUCCESS) Hold(kCall, *FromEnd<0>(arguments...));
     }
+    if constexpr (kCall == "vkEnumeratePhysicalDevices") {
+      if (driver.repeats_device) {
+        *FromEnd<1>(arguments...) = 2;
+        if (VkPhysicalDevice* const devices = FromEnd<0>(arguments...)) devices[1] = devices[0];
+        return VK_SUCCESS;
+      }
+    }
     if (kWaits || kCall == "vkQueueSubmit") driver.is_busy = !kWaits;
     return result;
   }

@@ -23,6 +23,9 @@ struct MockDriver {
   // Asked before each call that can fail.
   std::function<Fault(std::string_view call)> fault_of;
 
+  // Whether Vulkan lists its first device twice, and no other.
+  bool repeats_device = false;
+
   // The references to driver objects that are held, each with the call that gave it.
   std::multimap<const void*, std::string> held;
   // Calls that gave back what was not held.
