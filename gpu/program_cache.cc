@@ -52,8 +52,8 @@ absl::StatusOr<std::vector<ProgramOr>> ProgramCache::GetAll(const std::vector<co
   std::erase_if(missing, [&](const auto& item) { return programs_.contains(item.first); });
   for (auto next = missing.begin(); next != missing.end();) {
     batch.push_back(std::move(next++->second));
-    if (next == missing.end() || batch.size() == (target.language == Language::kOpenCl ? kMostTogether : 1))
-      RUNG_RETURN_IF_ERROR(CompileAndStore(std::exchange(batch, {})));
+    if (next == missing.end() || batch.size() == kMostTogether)
+      RUNG_RETURN_IF_ERROR(CompileAndStore(std::exchange(batch, {}), target.language));
   }
   std::vector<ProgramOr> programs;
   programs.reserve(ids.size());
@@ -71,7 +71,21 @@ absl::Status ProgramCache::Adopt(const std::vector<ProgramSource>& sources, cons
   return absl::OkStatus();
 }
 
-absl::Status ProgramCache::CompileAndStore(const std::vector<ProgramSource>& sources) {
+absl::Status ProgramCache::CompileAndStore(const std::vector<ProgramSource>& sources, Language language) {
+  // Storing reads the whole folder, so it is done once for all.
+  std::vector<DiskCache::Entry> entries;
+  absl::Status status;
+  if (language == Language::kOpenCl) {
+    status = CompileAsOne(sources, entries);
+  } else {
+    for (size_t i = 0; i < sources.size() && status.ok(); ++i) status = CompileAsOne({sources[i]}, entries);
+  }
+  if (!entries.empty()) disk_.StoreAll(entries);
+  return status;
+}
+
+absl::Status ProgramCache::CompileAsOne(const std::vector<ProgramSource>& sources,
+                                        std::vector<DiskCache::Entry>& entries) {
   RUNG_RETURN_IF_ERROR(Adopt(sources, ""));
   compilations_ += static_cast<int>(sources.size());
   const auto usable = std::find_if(sources.begin(), sources.end(),
@@ -80,10 +94,8 @@ absl::Status ProgramCache::CompileAndStore(const std::vector<ProgramSource>& sou
   const absl::StatusOr<std::string> binary = (*programs_[usable->id])->Serialize();
   if (!binary.ok()) return absl::OkStatus();
   const std::string entry = sources.size() == 1 ? kOwnBinary + *binary : kSharedBinary + Digest(*binary);
-  std::vector<DiskCache::Entry> entries;
   if (sources.size() > 1) entries.push_back({DiskKey(entry), *binary});
   for (const ProgramSource& source : sources) entries.push_back({DiskKey(KeyOf(source)), entry});
-  disk_.StoreAll(entries);
   return absl::OkStatus();
 }
 

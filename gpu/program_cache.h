@@ -31,7 +31,10 @@ class ProgramCache {
 
  private:
   absl::Status Adopt(const std::vector<ProgramSource>& sources, const std::string& binary);
-  absl::Status CompileAndStore(const std::vector<ProgramSource>& sources);
+  absl::Status CompileAndStore(const std::vector<ProgramSource>& sources, Language language);
+  // Appends what the disk should keep of the program.
+  absl::Status CompileAsOne(const std::vector<ProgramSource>& sources,
+                            std::vector<DiskCache::Entry>& entries);
   std::string DiskKey(const std::string& key) const;
 
   Device& device_;
