@@ -45,8 +45,10 @@ I32 Dot(U32 a, U32 b, I32 sum) {
 
 I32 DotLess(U32 a, U32 b, I32 zero_point, I32 sum) {
   Kernel& k = b.kernel();
+  if (!DotWidens(k.features()) || !HasNativeDot(k.features(), b.lanes()))
+    return Dot(a, b, sum) - Dot(a, k.Constant(U32(kEachByte)), 0) * zero_point;
   return NativeDot(b.lanes(), k.Constant(a), b, k.Constant(sum),
-                   (Bitcast<U32>(zero_point) & 0xffff) * 0x10001);
+                   (Bitcast<U32>(k.Constant(zero_point)) & 0xffff) * 0x10001);
 }
 
 MatrixTiles::MatrixTiles(Kernel& k, bool is_native) : k_(k) {

@@ -22,7 +22,7 @@ I32 Dot(U32 a, U32 b, I32 sum);
 // Whether Dot widens its bytes to 16 bits, where there is room to take a zero point off.
 inline bool DotWidens(const Features& features) { return HasFewRegisters(features); }
 
-// With DotWidens, for 4 lanes or more: Dot, with the signed byte `zero_point` taken off each byte of `b`.
+// Dot, with the signed byte `zero_point` taken off each byte of `b`. With DotWidens that costs no second Dot.
 I32 DotLess(U32 a, U32 b, I32 zero_point, I32 sum);
 
 // A 16 x 32 times 32 x 8 product of bytes, which 32 adjacent invocations hold between them. With g and t the

@@ -67,6 +67,16 @@ uint32_t SignedDot(float a, float b) {
   return sum;
 }
 
+// Zero where a zero point is taken off rightly within the dot product.
+U32 DotLessDifference(F32 a, F32 b) {
+  Kernel& k = a.kernel();
+  if (!DotWidens(k.features())) return k.Constant(U32(0).Broadcast(kLanes));
+  const U32 left = Widened(a, 8);
+  const U32 right = Widened(b, 8);
+  const I32 plain = Dot(left, right, 0) + Dot(left, k.Constant(U32(kEachByte)), 0) * 77;
+  return Bitcast<U32>(DotLess(left, right, -77, 0) - plain).Slice(8 - kLanes, kLanes);
+}
+
 // Zero where the device's tiles agree with the plain ones.
 U32 TileDifference(F32 a, F32 b) {
   Kernel& k = a.kernel();
@@ -132,6 +142,7 @@ constexpr std::array kTrials = {
     Trial{"4 dot products of bytes", SignedDot<4>, SignedDot},
     Trial{"8 dot products of bytes", SignedDot<8>, SignedDot},
     Trial{"16 dot products of bytes", SignedDot<16>, SignedDot},
+    Trial{"dot products less a zero point", DotLessDifference, [](float, float) { return 0u; }},
     RUNG_FLOAT_TRIAL("a sum rounded to nearest", FlushDenormal(a) + FlushDenormal(b),
                      FlushDenormal(a) + FlushDenormal(b)),
     RUNG_FLOAT_TRIAL("a product and a sum rounded one by one", Tame(a) * Tame(b) + Tame(a),

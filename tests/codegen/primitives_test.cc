@@ -120,16 +120,23 @@ TEST_P(Primitives, DotIsRightAtEachWidth) {
   const Words a = AwkwardFloats(256, 10);
   const Words b = AwkwardFloats(256, 11);
   const bool is_unsigned = DotTakesUnsigned(runtime().info().target.features);
-  Words expected(a.size(), 5);
-  for (size_t i = 0; i < a.size(); ++i) {
-    for (int shift = 0; shift < 32; shift += 8) {
-      const uint8_t byte = a[i] >> shift;
-      expected[i] += (is_unsigned ? byte : static_cast<int8_t>(byte)) * static_cast<int8_t>(b[i] >> shift);
+  for (const int zero_point : {0, -128, 127}) {
+    Words expected(a.size(), 5);
+    for (size_t i = 0; i < a.size(); ++i) {
+      for (int shift = 0; shift < 32; shift += 8) {
+        const uint8_t byte = a[i] >> shift;
+        expected[i] += (is_unsigned ? byte : static_cast<int8_t>(byte)) *
+                       (static_cast<int8_t>(b[i] >> shift) - zero_point);
+      }
     }
+    const auto dot = [&](U32 x, U32 y) {
+      return Bitcast<U32>(zero_point == 0 ? Dot(x, y, 5)
+                                          : DotLess(x, y, x.kernel().Uniform("zero_point", zero_point), 5));
+    };
+    for (const int lanes : {1, 2, 4, 8, 16})
+      EXPECT_TRUE(SameBits(AsTensor(expected), Apply(runtime(), dot, a, b, lanes)))
+          << lanes << " less " << zero_point;
   }
-  const auto dot = [](U32 x, U32 y) { return Bitcast<U32>(Dot(x, y, 5)); };
-  for (const int lanes : {1, 2, 4, 8, 16})
-    EXPECT_TRUE(SameBits(AsTensor(expected), Apply(runtime(), dot, a, b, lanes))) << lanes;
 }
 
 TEST_P(Primitives, UnalignedVectorsAreStoredWhereAsked) {
