@@ -139,8 +139,10 @@ class Convolver {
     if (count != 1 && (count != own_filters_ || quantization.axis != plan_.scale_axis ||
                        weights_.type != ElementType::kInt8))
       return Invalid("the filter has ", count, " scales along axis ", quantization.axis);
-    for (const float scale : quantization.scales)
-      RUNG_RETURN_IF_ERROR(CheckScale("the filter's scale", scale));
+    for (const float scale : quantization.scales) {
+      // A filter of zeros may have no scale.
+      if (scale != 0 || count == 1) RUNG_RETURN_IF_ERROR(CheckScale("the filter's scale", scale));
+    }
     const bool are_zero =
         std::ranges::all_of(quantization.zero_points, [](int32_t point) { return point == 0; });
     return are_zero || weights_.type == ElementType::kUint8 ? absl::OkStatus()

@@ -66,7 +66,7 @@ absl::Status ReadQuantization(const FlatTable& table, Tensor& tensor) {
   if (scales.empty() || is_float || !tensor.unsupported.empty()) return absl::OkStatus();
 
   for (const float scale : scales) {
-    if (!std::isfinite(scale) || scale <= 0)
+    if (!std::isfinite(scale) || scale < 0)
       return Invalid("it has a scale of ", scale, ", but scales are positive and finite");
   }
   if (zero_points.size() != scales.size() && zero_points.size() != 1)
@@ -88,6 +88,40 @@ absl::Status ReadQuantization(const FlatTable& table, Tensor& tensor) {
   result.zero_points.resize(scales.size(), static_cast<int32_t>(zero_points[0]));
   result.scales = std::move(scales);
   return absl::OkStatus();
+}
+
+absl::Status ReadConstant(const FlatTable& table, std::span<const std::span<const std::byte>> buffers,
+                          Tensor& tensor) {
+  // Buffer 0 means none, and need not exist.
+  const auto buffer = table.Scalar<uint32_t>(TensorField::kBuffer);
+  if (buffer == 0) return absl::OkStatus();
+  RUNG_RETURN_IF_ERROR(CheckIndex("buffer", buffer, buffers.size()));
+  if (buffers[buffer].empty()) return absl::OkStatus();
+  tensor.constant = buffers[buffer];
+  if (!tensor.unsupported.empty() || tensor.type == ElementType::kOther) return absl::OkStatus();
+  const int64_t needed = CeilDiv(tensor.shape.elements() * BitsOf(tensor.type), 8);
+  if (std::ssize(*tensor.constant) < needed) {
+    return Invalid(NameOf(tensor.type), tensor.shape.ToString(), " needs ", needed, " bytes, and buffer ",
+                   buffer, " has ", tensor.constant->size());
+  }
+  tensor.constant = tensor.constant->first(needed);
+  return absl::OkStatus();
+}
+
+// Converters give that scale to a channel of weights or biases that are all zero.
+absl::Status CheckScalesOfZero(const Tensor& tensor) {
+  const std::vector<float>& scales = tensor.quantization.scales;
+  if (std::ranges::count(scales, 0.0f) == 0) return absl::OkStatus();
+  bool is_sound =
+      scales.size() > 1 && tensor.constant && tensor.type != ElementType::kOther && BitsOf(tensor.type) >= 8;
+  const size_t run =
+      is_sound ? tensor.shape.SplitAt(tensor.quantization.axis).inner * BitsOf(tensor.type) / 8 : 0;
+  for (size_t i = 0; is_sound && i * run < tensor.constant->size(); ++i) {
+    is_sound = scales[i % scales.size()] != 0 ||
+               std::cmp_equal(std::ranges::count(tensor.constant->subspan(i * run, run), std::byte{0}), run);
+  }
+  return is_sound ? absl::OkStatus()
+                  : Invalid("it has a scale of 0, which only a channel of zeros in a constant may have");
 }
 
 // Verifies the tables that describe what rung does not compute with.
@@ -125,20 +159,8 @@ absl::StatusOr<Tensor> ReadTensor(const FlatTable& table,
     tensor.unsupported = "is stored in another file";
   RUNG_RETURN_IF_ERROR(ReadQuantization(table.Table(TensorField::kQuantization), tensor));
 
-  // Buffer 0 means none, and need not exist.
-  const auto buffer = table.Scalar<uint32_t>(TensorField::kBuffer);
-  if (buffer == 0) return tensor;
-  RUNG_RETURN_IF_ERROR(CheckIndex("buffer", buffer, buffers.size()));
-  if (buffers[buffer].empty()) return tensor;
-  tensor.constant = buffers[buffer];
-  const int64_t needed = CeilDiv(tensor.shape.elements() * BitsOf(tensor.type), 8);
-  if (tensor.unsupported.empty() && tensor.type != ElementType::kOther) {
-    if (std::ssize(*tensor.constant) < needed) {
-      return Invalid(NameOf(tensor.type), tensor.shape.ToString(), " needs ", needed, " bytes, and buffer ",
-                     buffer, " has ", tensor.constant->size());
-    }
-    tensor.constant = tensor.constant->first(needed);
-  }
+  RUNG_RETURN_IF_ERROR(ReadConstant(table, buffers, tensor));
+  RUNG_RETURN_IF_ERROR(CheckScalesOfZero(tensor));
   return tensor;
 }
 

@@ -67,8 +67,8 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
   std::vector<std::vector<int32_t>> columns(rounds_twice ? 2 : 3);
   bool is_small = rounds_twice;
   for (const double factor : attr.factors) {
-    if (!(factor > 0 && std::isfinite(factor)))
-      return Invalid("a factor is ", factor, "; it must be positive and finite");
+    if (!(factor >= 0 && std::isfinite(factor)))
+      return Invalid("a factor is ", factor, "; it must be finite and not negative");
     const std::vector<int32_t> words = rounds_twice ? WordsOfFixedPoint(factor) : WordsOfFloat64(factor);
     is_small = is_small && IsSmall(attr.greatest_sum, words.back());
     for (size_t i = 0; i < words.size(); ++i) columns[i].push_back(words[i]);

@@ -26,7 +26,7 @@ struct RescaleAttributes {
     kFloat64,
   };
 
-  // Positive and finite. One for the tensor, or one for each index of its last axis.
+  // Finite and not negative. One for the tensor, or one for each index of its last axis.
   std::vector<double> factors;
   Rounding rounding = Rounding::kTwice;
   // int8 or uint8, which holds the other three.

@@ -90,6 +90,7 @@ class Reader(ProgramTest):
     def test_unsound_quantization(self):
         for cause, scales, zero_points, axis in [
             ("scale of 0", [0.0], [0], 0),
+            ("scale of 0", [1, 0], [0], 0),
             ("scale of -1", [1, -1], [0, 0], 0),
             ("scale of nan", [np.nan], [0], 0),
             ("1 scales and 0 zero points", [1], None, 0),
@@ -102,6 +103,13 @@ class Reader(ProgramTest):
                 "QuantizationParameters", scale=scales, zeroPoint=zero_points, quantizedDimension=axis
             )
             self.refuses(cause)
+
+    def test_a_scale_of_zero_for_weights_that_are_not(self):
+        self.graph.tensors[1].type = 9
+        self.graph.tensors[1].quantization = table(
+            "QuantizationParameters", scale=[1] * 31 + [0], zeroPoint=[0]
+        )
+        self.refuses("scale of 0")
 
     def test_unsound_shapes(self):
         for cause, shape in [

@@ -50,6 +50,30 @@ def whole_image(d):
     d.emit([x], grid, options("Pool2D", filterHeight=height, filterWidth=width, **fields))
 
 
+@generates("CONV_2D.pruned DEPTHWISE_CONV_2D.pruned FULLY_CONNECTED.pruned", ("int8",))
+@generates("CONV_2D.pruned DEPTHWISE_CONV_2D.pruned", ("hybrid",), exact_floats=False)
+def pruned_filters(d):
+    """Converters give a filter of zeros the scale 0."""
+    operator, filters, x_grid = operator_of(d), d.between(3, 20), d.grid()
+    is_kept = np.arange(filters) % 3 != d.between(0, 2)
+    window = {"padding": Padding.SAME, "strideH": 1, "strideW": 1}
+    shape, axis, settings = {
+        "CONV_2D": ([filters, 3, 3, filters], 0, options("Conv2D", **window)),
+        "DEPTHWISE_CONV_2D": ([1, 3, 3, filters], 3, options("DepthwiseConv2D", depthMultiplier=1, **window)),
+        "FULLY_CONNECTED": ([filters, filters], 0, options("FullyConnected")),
+    }[operator]
+    weights = np.maximum(d.values(shape, np.int8), -127)
+    np.moveaxis(weights, axis, 0)[~is_kept] = 0
+    scales = np.float32(d.scale(0.002)) * is_kept
+    bias = d.values(filters, np.int32) * is_kept if d.quantized else d.values(filters)
+    inputs = [
+        d.data([1, 5, 4, filters], x_grid),
+        d.constant(weights, Grid(scales, axis=axis)),
+        d.constant(bias, x_grid and Grid(scales * x_grid.scale)),
+    ]
+    d.emit(inputs, d.result_grid(2), settings)
+
+
 @generates("SOFTMAX.long", NUMERIC, exact_floats=False)
 def long_softmax(d):
     operator_of(d)
