@@ -2,6 +2,7 @@
 
 #include <rung/codegen/integer_primitives.h>
 #include <rung/tasks/formula.h>
+#include <rung/tasks/uniform.h>
 
 #include <cmath>
 
@@ -50,7 +51,7 @@ I32 MultiplySmall(I32 x, I32 mantissa, I32 exponent) {
   return (halves + ((1 << down) | 1) + ((x >> 31) & -2 * Min(down, 1))) >> (down + 1);
 }
 
-bool IsSmall(double greatest, int32_t exponent) {
+bool HasBitsToSpare(double greatest, int32_t exponent) {
   return exponent > -29 && std::ldexp(greatest, std::max(exponent, 0)) < 0x1p29;
 }
 
@@ -70,7 +71,7 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
     if (!(factor >= 0 && std::isfinite(factor)))
       return Invalid("a factor is ", factor, "; it must be finite and not negative");
     const std::vector<int32_t> words = rounds_twice ? WordsOfFixedPoint(factor) : WordsOfFloat64(factor);
-    is_small = is_small && IsSmall(attr.greatest_sum, words.back());
+    is_small = is_small && HasBitsToSpare(attr.greatest_sum, words.back());
     for (size_t i = 0; i < words.size(); ++i) columns[i].push_back(words[i]);
   }
   Formula formula = {.name = "rescale", .access = {Access::kInPlace}};
@@ -82,20 +83,20 @@ absl::StatusOr<GPUOperation> CreateRescale(const RescaleAttributes& attr, const 
                              column));
     words.push_back(formula.ReadTable(table, Strides::Broadcast(table.shape(), shape)));
   }
-  // A CPU clamps to the ends of a type for nothing as it packs.
-  const bool saturates =
-      is_small && attr.lowest == LowestOf(attr.type) && attr.highest == HighestOf(attr.type);
-  formula.body = [words, rounds_twice, is_small, saturates, zero_point = attr.zero_point,
-                  lowest = attr.lowest, highest = attr.highest](Site& site) {
+  formula.body = [words, rounds_twice, is_small, zero_point = attr.zero_point, lowest = attr.lowest,
+                  highest = attr.highest](Site& site) {
     Kernel& k = site.kernel();
     const I32 x = site.Int(0);
     std::vector<U32> factor(words.size());
     for (size_t i = 0; i < words.size(); ++i) factor[i] = words[i](site);
     const I32 exponent = Bitcast<I32>(factor.back());
-    const I32 scaled = is_small       ? MultiplySmall(x, Bitcast<I32>(factor[0]), exponent)
-                       : rounds_twice ? MultiplyRoundingTwice(x, Bitcast<I32>(factor[0]), exponent)
-                                      : MultiplyAsFloat64(x, factor[0], factor[1], exponent);
-    if (saturates) return Clamp(scaled + k.Uniform("zero_point", zero_point), lowest, highest).any();
+    if (is_small) {
+      const I32 level =
+          MultiplySmall(x, Bitcast<I32>(factor[0]), exponent) + k.Uniform("zero_point", zero_point);
+      return ClampTo(k, level, {lowest, highest}).any();
+    }
+    const I32 scaled = rounds_twice ? MultiplyRoundingTwice(x, Bitcast<I32>(factor[0]), exponent)
+                                    : MultiplyAsFloat64(x, factor[0], factor[1], exponent);
     const I32 capped = Min(scaled, k.Uniform("highest", highest - zero_point));
     return (Max(capped, k.Uniform("lowest", lowest - zero_point)) + k.Uniform("zero_point", zero_point))
         .any();
@@ -137,8 +138,8 @@ I32 MultiplyRoundingTwice(I32 x, I32 mantissa, I32 exponent) {
 I32 MultiplyRoundingTwice(const std::string& name, I32 x, FixedPointMultiplier by, double greatest) {
   const I32 mantissa = x.kernel().Uniform(name + "_mantissa", by.mantissa);
   const I32 exponent = x.kernel().Uniform(name + "_exponent", by.exponent);
-  return IsSmall(greatest, by.exponent) ? MultiplySmall(x, mantissa, exponent)
-                                        : MultiplyRoundingTwice(x, mantissa, exponent);
+  return HasBitsToSpare(greatest, by.exponent) ? MultiplySmall(x, mantissa, exponent)
+                                               : MultiplyRoundingTwice(x, mantissa, exponent);
 }
 
 int32_t reference::MultiplyRoundingTwice(int32_t x, FixedPointMultiplier multiplier) {

@@ -117,10 +117,13 @@ class SoftmaxKernel {
     // Lane i of these is for the team's row i.
     const Variable<uint32_t> greatest = k_.Declare(arithmetic_.Least().Broadcast(team_rows_));
     const Variable<uint32_t> sums = k_.Declare(U32(1).Broadcast(team_rows_));
+    // An element that comes twice changes no maximum.
+    const auto logits = [&](const Vector& v) {
+      return follows_rows_ ? v.logits : Wanted(v, v.logits, arithmetic_.Least());
+    };
     ForEachRow([&](U32 i) {
-      const U32 top = FoldRow(
-          "greatest", first_row_ + i, arithmetic_.Least(), [](const Vector& v) { return v.logits; },
-          std::bind_front(&Arithmetic::Greater, &arithmetic_));
+      const U32 top = FoldRow("greatest", first_row_ + i, arithmetic_.Least(), logits,
+                              std::bind_front(&Arithmetic::Greater, &arithmetic_));
       greatest.Set(Select(k_.Ramp(team_rows_) == i, top, greatest.Get()));
     });
     const U32 tops = greatest.Get();
@@ -128,7 +131,7 @@ class SoftmaxKernel {
       const auto term = [&](const Vector& v) {
         const U32 exponential = arithmetic_.Exponential(v.logits, PickLanes(tops, i));
         if (kept_) kept_->Store(PlaceOf(i, v), exponential);
-        return arithmetic_.Term(exponential);
+        return Wanted(v, arithmetic_.Term(exponential), 0);
       };
       const U32 sum =
           FoldRow("sum", first_row_ + i, 0, term, std::bind_front(&Arithmetic::Sum, &arithmetic_));
@@ -147,6 +150,10 @@ class SoftmaxKernel {
     // Where vectors follow rows: how many of this row came before.
     U32 turn;
   };
+
+  U32 Wanted(const Vector& v, U32 values, U32 otherwise) const {
+    return length_ % lanes_ == 0 ? values : Select(v.is_wanted, values, otherwise);
+  }
 
   U32 PlaceOf(U32 own_row, const Vector& v) {
     return own_row * k_.Size("row_vectors", CeilDiv(length_, lanes_)) + v.turn;
@@ -190,10 +197,7 @@ class SoftmaxKernel {
   U32 FoldRow(const char* name, U32 row, U32 start, const std::function<U32(const Vector&)>& term,
               const std::function<U32(U32, U32)>& combine) {
     const Variable<uint32_t> total = k_.Declare(start.Broadcast(lanes_));
-    ForVectors(row, 1, [&](const Vector& v) {
-      const U32 next = combine(total.Get(), term(v));
-      total.Set(length_ % lanes_ == 0 ? next : Select(v.is_wanted, next, total.Get()));
-    });
+    ForVectors(row, 1, [&](const Vector& v) { total.Set(combine(total.Get(), term(v))); });
     return ReduceOverTeam(k_, name, ReduceLanes(total.Get(), combine), team_, combine);
   }
 

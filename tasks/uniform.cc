@@ -23,6 +23,9 @@ absl::Status CheckDeclaredType(const char* name, std::optional<DataType> declare
 }
 
 I32 ClampTo(Kernel& k, I32 value, Bounds bounds) {
+  // A CPU clamps to the ends of a byte for nothing as it packs, if its compiler can see them.
+  if ((bounds.low == INT8_MIN && bounds.high == INT8_MAX) || (bounds.low == 0 && bounds.high == UINT8_MAX))
+    return Clamp(value, bounds.low, bounds.high);
   return Clamp(value, k.Uniform("low", bounds.low), k.Uniform("high", bounds.high));
 }
 
