@@ -140,7 +140,7 @@ class Convolver {
                        weights_.type != ElementType::kInt8))
       return Invalid("the filter has ", count, " scales along axis ", quantization.axis);
     for (const float scale : quantization.scales) {
-      // A filter of zeros may have no scale.
+      // Converters give 0 to a filter of zeros.
       if (scale != 0 || count == 1) RUNG_RETURN_IF_ERROR(CheckScale("the filter's scale", scale));
     }
     const bool are_zero =

@@ -67,7 +67,7 @@ absl::Status ReadQuantization(const FlatTable& table, Tensor& tensor) {
 
   for (const float scale : scales) {
     if (!std::isfinite(scale) || scale < 0)
-      return Invalid("it has a scale of ", scale, ", but scales are positive and finite");
+      return Invalid("it has a scale of ", scale, ", which is negative or not finite");
   }
   if (zero_points.size() != scales.size() && zero_points.size() != 1)
     return Invalid("it has ", scales.size(), " scales and ", zero_points.size(), " zero points");
@@ -121,7 +121,9 @@ absl::Status CheckScalesOfZero(const Tensor& tensor) {
                std::cmp_equal(std::ranges::count(tensor.constant->subspan(i * run, run), std::byte{0}), run);
   }
   return is_sound ? absl::OkStatus()
-                  : Invalid("it has a scale of 0, which only a channel of zeros in a constant may have");
+                  : Invalid(
+                        "it has a scale of 0, which only one of several channels of a constant may have, if "
+                        "it is all zeros");
 }
 
 // Verifies the tables that describe what rung does not compute with.

@@ -88,7 +88,9 @@ absl::Status LowerDequantize(const Node& node) {
       input.shape[axis] == std::ssize(scales)) {
     dims.assign(input.shape.rank() - axis, 1);
     dims[0] = input.shape[axis];
-    for (const float scale : scales) RUNG_RETURN_IF_ERROR(CheckScale("a scale", scale));
+    for (const float scale : scales) {
+      if (scale != 0 || !input.constant) RUNG_RETURN_IF_ERROR(CheckScale("a scale", scale));
+    }
   } else {
     RUNG_RETURN_IF_ERROR(AffineOf(input).status());
   }

@@ -16,9 +16,9 @@ struct Model {
 
 // Reads a .tflite file, whose `bytes` are aligned to 4 and outlive the model: its constants point into them.
 //
-// Verifies every offset, index and size; that scales are positive and fit their shape; and that each tensor
-// is written once, before it is read. An operator or a tensor that rung cannot compute with is no error here.
-// The limits are in docs/models.md. `layout` is for rewriting the file.
+// Verifies every offset, index and size; that scales fit their shape and are positive, or 0 for a channel of
+// zeros; and that each tensor is written once, before it is read. An operator or a tensor that rung cannot
+// compute with is no error here. The limits are in docs/models.md. `layout` is for rewriting the file.
 absl::StatusOr<Model> ReadModel(std::span<const std::byte> bytes, FileLayout* layout = nullptr);
 
 }  // namespace rung::litert

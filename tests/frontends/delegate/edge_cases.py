@@ -127,6 +127,15 @@ def dequantize_by_channel(d):
     d.emit([d.data(shape, grid)], dtype="float32")
 
 
+@generates("DEQUANTIZE.pruned", ("int8",))
+def dequantize_pruned_weights(d):
+    operator_of(d)
+    is_kept = np.arange(d.between(3, 9)) % 3 != 1
+    weights = d.values([len(is_kept), d.channels()]) * is_kept[:, None]
+    real = d.apply("DEQUANTIZE", [d.constant(weights, Grid(d.scale(0.03) * is_kept))], [d.tensor("float32")])
+    d.apply("ADD", [real, d.input(d.values(weights.shape, "float32"))], [d.tensor("float32")], options("Add"))
+
+
 @generates("GATHER.wide GATHER_ND.wide", ("int8", "float32"))
 def wide_indices(d):
     shape, grid = d.shape(2), d.grid()
