@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <span>
 
 namespace rung {
 namespace {
@@ -46,10 +47,16 @@ std::optional<std::string> DiskCache::Load(const std::string& key) const {
   return value;
 }
 
-void DiskCache::StoreAll(const std::vector<Entry>& entries) const {
+void DiskCache::StoreAll(const std::vector<Entry>& offered) const {
   int64_t room = limit_bytes_;
-  for (const auto& [key, value] : entries) room -= static_cast<int64_t>(kChecksumLength + value.size());
-  if (!enabled() || room < 0) return;
+  size_t fitting = 0;
+  for (; fitting < offered.size(); ++fitting) {
+    const auto bytes = static_cast<int64_t>(kChecksumLength + offered[fitting].value.size());
+    if (bytes > room) break;
+    room -= bytes;
+  }
+  if (!enabled() || fitting == 0) return;
+  const std::span entries(offered.data(), fitting);
   std::error_code error;
   // Entries are code that the driver will run, so nobody else may write them.
   if (fs::create_directories(folder_, error)) fs::permissions(folder_, fs::perms::owner_all, error);

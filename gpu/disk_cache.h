@@ -29,8 +29,8 @@ class DiskCache {
   bool enabled() const { return !folder_.empty() && !is_read_only_; }
   std::optional<std::string> Load(const std::string& key) const;
   void Store(const std::string& key, const std::string& value) const { StoreAll({{key, value}}); }
-  // Makes room once for all, as that reads the whole folder. Keeps none if together they exceed the limit.
-  void StoreAll(const std::vector<Entry>& entries) const;
+  // Makes room once for all, as that reads the whole folder. Stops at the first that would pass the limit.
+  void StoreAll(const std::vector<Entry>& offered) const;
 
   std::filesystem::path PathOf(const std::string& key) const;
 

@@ -80,7 +80,7 @@ absl::Status ProgramCache::CompileAndStore(const std::vector<ProgramSource>& sou
   } else {
     for (size_t i = 0; i < sources.size() && status.ok(); ++i) status = CompileAsOne({sources[i]}, entries);
   }
-  if (!entries.empty()) disk_.StoreAll(entries);
+  disk_.StoreAll(entries);
   return status;
 }
 

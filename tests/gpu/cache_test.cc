@@ -53,17 +53,17 @@ TEST(DiskCache, DropsTheLeastRecentlyUsedAndNothingElse) {
   EXPECT_TRUE(fs::exists(folder.path() + "/notes.txt"));
 }
 
-TEST(DiskCache, MakesRoomForSeveralAtOnceOrKeepsNone) {
+TEST(DiskCache, MakesRoomForAsManyOfSeveralAsFit) {
   const TemporaryFolder folder;
   const DiskCache cache(folder.path(), 2500);
   const std::string value(1000, 'v');
   cache.Store("old", value);
-  cache.StoreAll({{"a", value}, {"b", value}, {"c", value}});
+  cache.StoreAll({{"huge", std::string(2500, 'v')}, {"after", "v"}});
   EXPECT_TRUE(cache.Load("old"));
-  EXPECT_EQ(folder.Files().size(), 1);
-  cache.StoreAll({{"a", value}, {"b", value}});
+  EXPECT_EQ(folder.Files().size(), 1u);
+  cache.StoreAll({{"a", value}, {"b", value}, {"c", value}});
   EXPECT_TRUE(cache.Load("a") && cache.Load("b"));
-  EXPECT_EQ(folder.Files().size(), 2);
+  EXPECT_EQ(folder.Files().size(), 2u);
 }
 
 TEST(DiskCache, AnUnusableFolderKeepsNothing) {
