@@ -2,7 +2,7 @@
 # Uses rung as others get it: installed, as part of their build, and as a wheel. Run test.sh first.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-source scripts/driver_settings.sh
+export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
 source build/venv/bin/activate
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

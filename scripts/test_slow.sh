@@ -33,7 +33,7 @@ threads() {
 }
 
 fuzzers() {
-  scripts/fuzz.sh 600
+  scripts/fuzz.sh -max_total_time=600
 }
 
 build_release() {

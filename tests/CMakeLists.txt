@@ -40,7 +40,7 @@ foreach(profile full minimal)
     rung_test_run(opencl_${profile} "*/opencl" ENVIRONMENT RUNG_PROFILE=${profile})
     # Oclgrind interprets every invocation, so it is spared the large tensors. It reports a failed compile as misuse.
     rung_test_run(oclgrind_${profile} "*/opencl:-*Large*:*FailedCompile*"
-      LAUNCHER oclgrind --check-api --data-races --uniform-writes
+      LAUNCHER oclgrind --check-api --data-races --uniform-writes --local-mem-size 65536
       ENVIRONMENT RUNG_PROFILE=${profile} RUNG_TEST_EXPECTS=oclgrind)
   endif()
   if(RUNG_VULKAN)

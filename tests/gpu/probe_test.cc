@@ -5,6 +5,7 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
+#include "../support/forwarding_device.h"
 #include "../support/network_test.h"
 
 namespace rung::test {
@@ -13,35 +14,23 @@ namespace {
 RUNG_DEVICE_SUITE(Probe);
 
 // A real device that may claim what it likes, behind a compiler with a fault.
-class FaultyDevice final : public Device {
+class FaultyDevice final : public ForwardingDevice {
  public:
   using Fault = std::function<absl::Status(ProgramSource&)>;
 
   FaultyDevice(std::unique_ptr<Device> real, const Features& claimed, Fault fault)
-      : real_(std::move(real)), info_(real_->info()), fault_(std::move(fault)) {
+      : ForwardingDevice(std::move(real)), info_(ForwardingDevice::info()), fault_(std::move(fault)) {
     info_.target.features = claimed;
   }
 
   const DeviceInfo& info() const override { return info_; }
-  absl::StatusOr<std::shared_ptr<Buffer>> Allocate(int64_t bytes) override { return real_->Allocate(bytes); }
-  absl::Status Write(Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) override {
-    return real_->Write(buffer, offset, bytes);
-  }
-  absl::Status Read(Buffer& buffer, int64_t offset, std::span<std::byte> bytes) override {
-    return real_->Read(buffer, offset, bytes);
-  }
-  absl::StatusOr<std::unique_ptr<Recording>> Record(std::vector<Dispatch> dispatches) override {
-    return real_->Record(std::move(dispatches));
-  }
-  absl::StatusOr<std::shared_ptr<Program>> Compile(const ProgramSource& source,
-                                                   const std::string& serialized) override {
+  ProgramOr Compile(const ProgramSource& source, const std::string& serialized) override {
     ProgramSource changed = source;
     RUNG_RETURN_IF_ERROR(fault_(changed));
-    return real_->Compile(changed, serialized);
+    return ForwardingDevice::Compile(changed, serialized);
   }
 
  private:
-  std::unique_ptr<Device> real_;
   DeviceInfo info_;
   Fault fault_;
 };
@@ -80,7 +69,7 @@ TEST_P(Probe, DropsCooperativeMatricesThatAreWrong) {
   EXPECT_EQ(Must(Runtime::Create(std::move(device)))->info().target.features, Features());
 }
 
-// No driver here has the first three, so each stands in with its documented meaning.
+// No CPU driver has Arm's, Qualcomm's or Khronos's, so each stands in with its documented meaning.
 TEST_P(Probe, EachDotProductIsUsedIfRightAndDroppedIfWrong) {
   const auto define = [](const char* head, const char* left, const char* right, const char* sum) {
     return absl::StrCat("int ", head, " { const int4 p = convert_int4(", left, ") * convert_int4(", right,
@@ -125,15 +114,9 @@ TEST_P(Probe, EachDotProductIsUsedIfRightAndDroppedIfWrong) {
   }
 }
 
-// On a processor that has AVX-512, nothing else would run them.
-TEST_P(Probe, TheLoweringsForAvx2AreKeptAndExactOnLargeTensors) {
+// On a processor that has all of AVX-512, nothing else would run them.
+TEST_P(Probe, TheLoweringsForOlderProcessorsAreKeptAndExactOnLargeTensors) {
   using enum DataType;
-  Features features = runtime().info().target.features;
-  features.dot_vnni = features.picks_avx512 = false;
-  const auto older =
-      Must(Runtime::Create(std::make_unique<FaultyDevice>(NewDevice(), features, Miscompile({}))));
-  EXPECT_EQ(older->info().target.features, features);
-  EXPECT_EQ(features.picks_avx2, features.dot_avx2);
   ByteTable scrambled;
   for (int i = 0; i < 256; ++i) scrambled[i] = i * 37 % 256;
   const WindowAxis padded = {1, 1, 1, 6};
@@ -149,9 +132,20 @@ TEST_P(Probe, TheLoweringsForAvx2AreKeptAndExactOnLargeTensors) {
           "UniformRequantize i32:1001x9 f32:1001 i32:1001 f32: i32: input_quantization_axis=0 Tout=qint8 "
           "input_quantization_min_val=-128 input_quantization_max_val=127 output_quantization_min_val=-128 "
           "output_quantization_max_val=127")};
-  for (const Sample& sample : samples) {
-    EXPECT_EQ(Must(CompareWithReference(*older, sample, Parameters::kConstant)).differing, 0)
-        << sample.inputs[0].def().ToString();
+  const Features& own = runtime().info().target.features;
+  EXPECT_EQ(own.picks_avx2, own.dot_avx2);
+  for (const bool has_vnni : {false, true}) {
+    if (has_vnni && !own.dot_vnni) continue;
+    Features features = own;
+    features.dot_vnni = has_vnni;
+    features.picks_avx512 = false;
+    const auto older =
+        Must(Runtime::Create(std::make_unique<FaultyDevice>(NewDevice(), features, Miscompile({}))));
+    EXPECT_EQ(older->info().target.features, features);
+    for (const Sample& sample : samples) {
+      EXPECT_EQ(Must(CompareWithReference(*older, sample, Parameters::kConstant)).differing, 0)
+          << sample.inputs[0].def().ToString() << (has_vnni ? " with VNNI" : "");
+    }
   }
 }
 

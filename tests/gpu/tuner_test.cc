@@ -1,4 +1,5 @@
 #include "../support/device_test.h"
+#include "../support/forwarding_device.h"
 #include "../support/temporary_folder.h"
 
 namespace rung::test {
@@ -21,29 +22,15 @@ class SteadyRecording final : public Recording {
   double microseconds_;
 };
 
-class SteadyDevice final : public Device {
+class SteadyDevice final : public ForwardingDevice {
  public:
-  explicit SteadyDevice(std::unique_ptr<Device> real) : real_(std::move(real)) {}
+  using ForwardingDevice::ForwardingDevice;
 
-  const DeviceInfo& info() const override { return real_->info(); }
-  absl::StatusOr<std::shared_ptr<Buffer>> Allocate(int64_t bytes) override { return real_->Allocate(bytes); }
-  absl::Status Write(Buffer& buffer, int64_t offset, std::span<const std::byte> bytes) override {
-    return real_->Write(buffer, offset, bytes);
-  }
-  absl::Status Read(Buffer& buffer, int64_t offset, std::span<std::byte> bytes) override {
-    return real_->Read(buffer, offset, bytes);
-  }
-  ProgramOr Compile(const ProgramSource& source, const std::string& serialized) override {
-    return real_->Compile(source, serialized);
-  }
   absl::StatusOr<std::unique_ptr<Recording>> Record(std::vector<Dispatch> dispatches) override {
     const auto microseconds = static_cast<double>(dispatches.size());
-    RUNG_ASSIGN_OR_RETURN(std::unique_ptr<Recording> real, real_->Record(std::move(dispatches)));
+    RUNG_ASSIGN_OR_RETURN(std::unique_ptr<Recording> real, ForwardingDevice::Record(std::move(dispatches)));
     return std::make_unique<SteadyRecording>(std::move(real), microseconds);
   }
-
- private:
-  std::unique_ptr<Device> real_;
 };
 
 // A product whose i-th launch takes as long as `costs[i]` of them.

@@ -126,8 +126,6 @@ TEST_F(Builder, QuantizesWithTiesToEven) {
       SameBits(Floats({100}, kFloat16), Value(b.AddUniformScale(Floats({0x1p-10f}, kFloat16), 102400))));
 }
 
-// The rest are the defects of TF-TRT's builder.
-
 TEST_F(Builder, AbsTakesFloatsAndChecksWhatItBuildsOn) {
   EXPECT_TRUE(SameBits(Floats({2, 0}), Value(b.Abs(Floats({-2, -0.0f})))));
   EXPECT_TRUE(SameBits(Floats({2}, kFloat16), Value(b.Abs(Floats({-2}, kFloat16)))));

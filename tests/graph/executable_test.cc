@@ -147,11 +147,15 @@ TEST_P(Networks, LargeWorkIsSplitForAPhonesWatchdog) {
   EXPECT_GT(Must(executable.ReplayTimed()), 0);
 }
 
-TEST_P(Networks, LargeTensorsGoInWindows) {
-  const AvailableDevice real = Must(ListDevices(GetParam()))[0];
+std::unique_ptr<Runtime> OpenWithSmallBindings(Backend backend) {
+  const AvailableDevice real = Must(ListDevices(backend))[0];
   DeviceInfo small = MinimalProfile(real.info);
   small.max_binding_bytes = 1 << 14;
-  const auto posing = Must(Runtime::Create(Must(real.open(small))));
+  return Must(Runtime::Create(Must(real.open(small))));
+}
+
+TEST_P(Networks, LargeTensorsGoInWindows) {
+  const auto posing = OpenWithSmallBindings(GetParam());
   const NetworkBuilder b;
   const LayerOr sum = b.Add(b.Input("x", kFloat32, {301, 37}), Noise(kFloat32, {37}));
   EXPECT_TRUE(RunsAsReference(*posing, Finish(b, {sum, b.Quantize(sum, 9)}), {Noise(kFloat32, {301, 37})}));
@@ -161,10 +165,7 @@ TEST_P(Networks, LargeTensorsGoInWindows) {
 }
 
 TEST_P(Networks, FusingLargeTensorsKeepsWithinTheLimitForOneBinding) {
-  const AvailableDevice real = Must(ListDevices(GetParam()))[0];
-  DeviceInfo small = MinimalProfile(real.info);
-  small.max_binding_bytes = 1 << 14;
-  const auto posing = Must(Runtime::Create(Must(real.open(small))));
+  const auto posing = OpenWithSmallBindings(GetParam());
   const NetworkBuilder b;
   const LayerOr x = b.Input("x", kInt32, {150, 32});
   const LayerOr first_row = b.Slice(x, {0, 0}, {1, 32}, {1, 1});
@@ -186,7 +187,8 @@ TEST_P(Networks, ShowsItsInsidesAndKeepsNamesAsText) {
   const NetworkBuilder b;
   const std::string name = "a \"b\"\n\\N */ #\xff";
   const Network network = Finish(b, {b.Named(name).Abs(b.Named("first").Neg(b.Input("x", kFloat32, {64})))});
-  Executable executable = Must(Executable::Compile(runtime(), network, {.tune = TuneOptions{0.01}}));
+  const std::unique_ptr<Runtime> own = Must(Runtime::Create(NewDevice()));
+  Executable executable = Must(Executable::Compile(*own, network, {.tune = TuneOptions{0.01}}));
   const std::vector<StepTime> times = Must(executable.TimeSteps(0));
   ASSERT_EQ(times.size(), 1);
   EXPECT_EQ(times[0].name, "first + " + name);

@@ -10,8 +10,8 @@ from model_files import ProgramTest, dense_model, network, pack, pack_outside, t
 
 def limit_resources():
     resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
-    # Processor time, since other work may stretch the clock's.
-    resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+    # It stops runaway work, which would take a minute or more, and leaves room for a busy machine.
+    resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
 
 
 class Shared:

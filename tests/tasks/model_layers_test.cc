@@ -34,8 +34,7 @@ class ModelLayers : public DeviceTest {
     return MatchesReference(sample, Parameters::kOnDevice, launch) << " for " << inputs[0];
   }
 };
-INSTANTIATE_TEST_SUITE_P(, ModelLayers, testing::ValuesIn(Backends()),
-                         [](const auto& test) { return std::string(NameOf(test.param)); });
+RUNG_ON_EACH_BACKEND(ModelLayers);
 
 TEST_P(ModelLayers, FunctionsToBytes) {
   ByteTable scrambled;
@@ -72,7 +71,7 @@ TEST_P(ModelLayers, Normalization) {
   std::vector<HostTensor> inputs = {Ints({3, -4, 0, 1, 1, 100}, kInt8)};
   for (const RootPart part : {RootPart::kMantissa, RootPart::kExponent}) {
     inputs.push_back(Must(InverseRootOf(part).reference({sums})));
-    EXPECT_TRUE(Gives({InverseRootOf(part), {sums}}, inputs.back()));
+    EXPECT_TRUE(MatchesReference({InverseRootOf(part), {sums}}));
   }
   EXPECT_TRUE(Gives({Normalize(0), inputs}, Ints({77, -102, 0, 127, 91, 0}, kInt8)));
 }
@@ -164,7 +163,7 @@ TEST_P(ModelLayers, Softmaxes) {
   // So many equal logits overflow LiteRT's sum.
   EXPECT_TRUE(Gives({QuantizedSoftmax(exponentials), {Ints(std::vector(5000, 9), kUint8)}},
                     Ints(std::vector(5000, 0), kUint8)));
-  for (const char* logits : {"f32:3x128", "f32:5x11", "f32:66x19"})
+  for (const char* logits : {"f32:3x128", "f32:5x11", "f32:66x19", "f32:65x1024", "f32:65x1025"})
     EXPECT_TRUE(Matches(Softmax(0.7f), {logits}));
 }
 

@@ -45,12 +45,12 @@ class Rows : public DeviceTest {
     int index = 0;
     for (const Sample& sample : SamplesOf(type, side, channels)) {
       EXPECT_TRUE(MatchesReference(sample, Parameters::kOnDevice))
-          << " in sample " << index++ << " of " << channels << " channels of " << NameOf(type);
+          << " in sample " << index << " of " << channels << " channels of " << NameOf(type);
+      ++index;
     }
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Rows, testing::ValuesIn(Backends()),
-                         [](const auto& test) { return std::string(NameOf(test.param)); });
+RUNG_ON_EACH_BACKEND(Rows);
 
 TEST_P(Rows, OfOddBytesShareNoWords) { ExpectAllToMatch(kInt8, 7, 19); }
 

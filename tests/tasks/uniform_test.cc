@@ -166,7 +166,7 @@ TEST(UniformRefusals, NameTheCause) {
   EXPECT_TRUE(FailsWith(quantize(To(kInt8), Float(0)), "zero_points is float32"));
 }
 
-TEST(FitLine, FindsOneForNearlyEveryUsualFactor) {
+TEST(FitLine, FindsOneForUsualFactors) {
   std::mt19937 random(2);
   int found = 0;
   for (int trial = 0; trial < 20000; ++trial) {

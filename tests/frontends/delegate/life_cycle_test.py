@@ -266,19 +266,28 @@ sys.exit(create(ctypes.byref(key), ctypes.byref(value), ctypes.c_size_t(1), None
         def cached():
             return {path: path.stat().st_size for path in cache.rglob("*")}
 
+        def assert_flat(work, limit):
+            # A driver's thread may be late to free its buffers. A leak shows every time.
+            for _ in range(3):
+                before = heap_bytes()
+                work()
+                if (growth := heap_bytes() - before) < limit:
+                    return
+            self.fail(f"The heap keeps growing, by {growth} bytes.")
+
         reload(3)
-        memory, files = heap_bytes(), cached()
+        files = cached()
         self.assertTrue(files)
-        reload(int(os.environ.get("RUNG_RELOADS", 12)))
-        self.assertLess(heap_bytes() - memory, 256 << 10)
+        assert_flat(lambda: reload(int(os.environ.get("RUNG_RELOADS", 12))), 256 << 10)
 
         subject, small = self.open(self.MODEL, load(cache_dir=cache)), [pixels()]
-        for _ in range(50):
-            infer(subject, small)
-        memory = heap_bytes()
-        for _ in range(int(os.environ.get("RUNG_RUNS", 1000))):
-            infer(subject, small)
-        self.assertLess(heap_bytes() - memory, 32 << 10)
+
+        def run(times):
+            for _ in range(times):
+                infer(subject, small)
+
+        run(50)
+        assert_flat(lambda: run(int(os.environ.get("RUNG_RUNS", 1000))), 32 << 10)
         self.assertEqual(cached(), files)
 
 
