@@ -74,6 +74,8 @@ constexpr Row kOpenCl[] = {
 constexpr char kUnalignedType[] = "typedef $T unaligned_$T __attribute__((aligned(4)));\n";
 
 constexpr char kPackedType[] = "typedef $T packed_$T __attribute__((aligned(1)));\n";
+static_assert(kUniformsPerArgument == 16);
+constexpr char kWordsType[] = "typedef struct { uint s[16]; } Words16;\n\n";
 constexpr char kWideTypes[] =
     "#define WIDE(T, N) typedef T T##N __attribute__((ext_vector_type(N)));\n"
     "#define BOTH(T) WIDE(T, 32) WIDE(T, 64)\n"
@@ -222,7 +224,28 @@ std::string OpenClConversion(const Target& target, const std::string& value, con
                                         : absl::StrCat("convert_", type, "(", value, ")");
 }
 
-std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
+// Returns the locals that name the uniforms.
+std::string DeclareOpenClUniforms(const Target& target, const KernelCode& code,
+                                  std::vector<std::string>& parameters) {
+  // Given a vector, a CPU's compiler would hold it in registers and take it apart within loops.
+  const bool as_arrays = target.features.clang_builtins;
+  std::string locals;
+  for (size_t i = 0; i < code.uniforms.size(); ++i) {
+    const std::string argument = absl::StrCat("uniforms", i / kUniformsPerArgument);
+    const size_t place = i % kUniformsPerArgument;
+    if (place == 0) parameters.push_back((as_arrays ? "const Words16 " : "const uint16 ") + argument);
+    const Type type = {code.uniforms[i].scalar, 1};
+    std::string value = as_arrays ? absl::StrCat(argument, ".s[", place, "]")
+                                  : absl::StrCat(argument, ".s", absl::Hex(place));
+    if (type.scalar != Scalar::kU32)
+      value = absl::StrCat("as_", TypeName(Language::kOpenCl, type), "(", value, ")");
+    absl::StrAppend(&locals, "  ", LocalPrefix(Language::kOpenCl, type, false), UniformName(code.uniforms[i]),
+                    " = ", value, ";\n");
+  }
+  return locals;
+}
+
+std::string OpenClOpening(const Target& target, const KernelCode& code, const std::string& helpers) {
   std::vector<std::string> parameters;
   std::string locals;
   for (const MemoryDecl& memory : code.memories) {
@@ -235,21 +258,11 @@ std::string OpenClOpening(const KernelCode& code, const std::string& helpers) {
                       memory.count, "];\n");
     }
   }
-  for (size_t i = 0; i < code.uniforms.size(); ++i) {
-    const std::string argument = absl::StrCat("uniforms", i / kUniformsPerArgument);
-    if (i % kUniformsPerArgument == 0)
-      parameters.push_back(absl::StrCat("const uint", kUniformsPerArgument, " ", argument));
-    const Type type = {code.uniforms[i].scalar, 1};
-    const std::string word = absl::StrCat(argument, ".s", absl::Hex(i % kUniformsPerArgument));
-    absl::StrAppend(
-        &locals, "  ", LocalPrefix(Language::kOpenCl, type, false), UniformName(code.uniforms[i]), " = ",
-        type.scalar == Scalar::kU32 ? word
-                                    : absl::StrCat("as_", TypeName(Language::kOpenCl, type), "(", word, ")"),
-        ";\n");
-  }
+  locals += DeclareOpenClUniforms(target, code, parameters);
   const bool has_wide = std::any_of(code.instructions.begin(), code.instructions.end(),
                                     [](const Instruction& i) { return i.type.lanes > kMaxLanes; });
-  return absl::StrCat("#pragma OPENCL FP_CONTRACT OFF\n\n", has_wide ? kWideTypes : "", helpers,
+  return absl::StrCat("#pragma OPENCL FP_CONTRACT OFF\n\n", has_wide ? kWideTypes : "",
+                      target.features.clang_builtins ? kWordsType : "", helpers,
                       "__kernel __attribute__((reqd_work_group_size(", code.group_size,
                       ", 1, 1)))\nvoid rung_", code.name, "(\n    ", absl::StrJoin(parameters, ",\n    "),
                       ") {\n", locals);
@@ -392,7 +405,7 @@ std::string MemoryName(const MemoryDecl& memory) { return "m_" + memory.name; }
 std::string Opening(const Target& target, const KernelCode& code, const AccessWidths& widths,
                     const std::string& helpers) {
   return target.language == Language::kGlsl ? GlslOpening(target, code, widths, helpers)
-                                            : OpenClOpening(code, helpers);
+                                            : OpenClOpening(target, code, helpers);
 }
 
 }  // namespace rung

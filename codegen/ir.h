@@ -134,7 +134,8 @@ struct UniformDecl {
   uint32_t bits = 0;
 };
 
-// An OpenCL kernel takes its uniforms in vectors, as a driver pays for each argument at each launch.
+// An OpenCL kernel takes so many uniforms in each argument, as a driver pays for each argument at each
+// launch.
 inline constexpr int kUniformsPerArgument = 16;
 
 struct KernelCode {
