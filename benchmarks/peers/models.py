@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times .tflite models in LiteRT's interpreter on rung's delegate, another external delegate and XNNPACK.
 
-    models.py build/release/librung_delegate.so *.tflite --peer libtflite_gpu_delegate.so
+    models.py build/release/librung_delegate.so *.tflite --peer other_delegate.so
     models.py build/release/librung_delegate.so *.tflite --option backend=vulkan --start-up 0
 
 Latency is the median time to set the inputs, invoke and get the outputs, over alternating rounds. Nodes that
